@@ -23,7 +23,7 @@ pub(crate) enum Stage {
     /// After the drivers, whose last commands it delivers.
     Transport,
     Observer,
-    Steward,
+    Daemon,
 }
 
 impl Stage {

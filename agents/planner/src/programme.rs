@@ -118,7 +118,7 @@ impl Chain {
     }
 
     /// The first level at the end of each slot.
-    pub fn course(&self, flows: &[Vec<f64>]) -> Vec<f64> {
+    pub fn trajectory(&self, flows: &[Vec<f64>]) -> Vec<f64> {
         let mut levels = Levels::default();
         let step = |(slot, keep): (usize, &[Levels; MOST_LEVELS])| {
             let before = levels;
@@ -132,13 +132,13 @@ impl Chain {
     }
 
     fn cost(&self, flows: &[Vec<f64>]) -> f64 {
-        let course = self.course(flows);
+        let trajectory = self.trajectory(flows);
         let stages = self.flows.iter().flatten().zip(flows.iter().flatten());
         let running = stages.map(|(stage, flow)| flow * (stage.price + stage.curvature * flow / 2.0));
         let soft = self.bounds.iter().filter(|bound| bound.softness > 0.0);
-        let passing =
-            soft.map(|bound| (bound.sign * course[bound.slot] - bound.side).max(0.0).powi(2) / (2.0 * bound.softness));
-        let missing = self.goals.iter().map(|goal| goal.price * (goal.level - course[goal.slot]).max(0.0));
+        let passing = soft
+            .map(|bound| (bound.sign * trajectory[bound.slot] - bound.side).max(0.0).powi(2) / (2.0 * bound.softness));
+        let missing = self.goals.iter().map(|goal| goal.price * (goal.level - trajectory[goal.slot]).max(0.0));
         running.chain(passing).chain(missing).sum()
     }
 }

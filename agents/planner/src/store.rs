@@ -110,7 +110,7 @@ impl StoreChain {
     }
 
     pub fn levels(&self, programme: &Programme, point: &Point) -> Vec<f64> {
-        let changes = programme.chains[self.chain].course(&point.flows[self.chain]);
+        let changes = programme.chains[self.chain].trajectory(&point.flows[self.chain]);
         self.untouched.iter().zip(changes).map(|(untouched, change)| untouched + change).collect()
     }
 }

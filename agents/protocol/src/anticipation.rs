@@ -356,7 +356,7 @@ pub struct Setpoints {
     /// A store's first level at the end of each slot.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub level: Vec<f64>,
-    /// The part of `power_w` that goes to each of the other stores, and its course.
+    /// The part of `power_w` that goes to each of the other stores, and its levels.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_stores: Vec<StorePlan>,
     /// What the whole house is planned to import.

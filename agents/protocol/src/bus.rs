@@ -14,7 +14,7 @@ const MOST_CACHED_ROUTES: usize = 50_000;
 pub struct NodeIndex(usize);
 
 /// Decides each delivery from sender (`None` for outside) to receiver: how long it takes, or `None` to lose it.
-pub type Link = Box<dyn FnMut(Instant, Option<NodeIndex>, NodeIndex, &Message) -> Option<Duration>>;
+pub type Network = Box<dyn FnMut(Instant, Option<NodeIndex>, NodeIndex, &Message) -> Option<Duration>>;
 
 struct Seat {
     node: Box<dyn Node>,
@@ -33,7 +33,7 @@ pub struct Bus {
     /// By arrival, then by order of sending.
     delayed: BTreeMap<(Instant, u64), (NodeIndex, Message)>,
     sent: u64,
-    link: Option<Link>,
+    link: Option<Network>,
     tap: Box<dyn Fn(&str) -> bool>,
     tapped: Vec<(Timestamp, Message)>,
 }
@@ -70,7 +70,7 @@ impl Bus {
     }
 
     /// Without a link, every message arrives at once.
-    pub fn set_link(&mut self, link: Option<Link>) {
+    pub fn set_link(&mut self, link: Option<Network>) {
         self.link = link;
     }
 

@@ -27,7 +27,9 @@ mod topic;
 mod units;
 
 pub use alarms::{Alarm, Alarms};
-pub use bus::{Bus, Link, NodeIndex};
+#[doc(hidden)]
+pub use bus::Network as Link;
+pub use bus::{Bus, Network, NodeIndex};
 pub use comfort::Comfort;
 pub use home::Home;
 pub use id::AgentId;

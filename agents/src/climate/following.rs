@@ -5,7 +5,7 @@ use mahas_protocol::{Celsius, Watts, emergency, hours_between};
 
 use super::steering::Demand;
 use super::{FROST_C, Sight, Space, TOLERANCE_K};
-use crate::equipment::{Course, Situation, Thermal, offer_of};
+use crate::equipment::{AcceptedPlan, Situation, Thermal, offer_of};
 
 /// No cooling set-point is higher.
 const HOTTEST_C: f64 = 35.0;
@@ -30,8 +30,8 @@ const BEYOND_PEAK_K: f64 = 0.2;
 
 impl Space {
     /// This space's part of the planned power, as a share of full power.
-    pub(super) fn duty(&self, course: &Course, slot: usize) -> f64 {
-        course.first_store_power(slot).as_f64() / self.full_power().as_f64()
+    pub(super) fn duty(&self, plan: &AcceptedPlan, slot: usize) -> f64 {
+        plan.first_store_power(slot).as_f64() / self.full_power().as_f64()
     }
 
     pub(super) fn is_airing(situation: &Situation, thermal: &Thermal) -> bool {
@@ -39,7 +39,7 @@ impl Space {
     }
 
     pub(super) fn is_off_plan(&self, situation: &Situation, thermal: &Thermal) -> bool {
-        let planned = situation.planned().and_then(|(course, slot)| course.level_at(slot, situation.now.wall));
+        let planned = situation.planned().and_then(|(plan, slot)| plan.level_at(slot, situation.now.wall));
         let is_near = planned.is_some_and(|planned| (planned - thermal.level).abs() <= OFF_PLAN_K);
         let cycles_by_itself = self.held().is_some() && is_near;
         thermal.is_off_plan(situation) && !cycles_by_itself && !Self::is_airing(situation, thermal)
@@ -57,12 +57,12 @@ impl Space {
         (0..=recovery).map(needed).fold(f64::MIN, f64::max) + TOLERANCE_K
     }
 
-    fn aim_by_plan(&self, situation: &Situation, thermal: &Thermal, course: &Course, slot: usize) -> f64 {
-        let ahead = |slot: usize| hours_between(situation.now.wall, course.slots[slot].end);
-        let level = |slot: usize| course.setpoints.level[slot] * self.sign();
-        let low = |slot: usize| thermal.facing(self.bands.at(situation, course.slots[slot].middle())).low;
-        let near = || (slot..course.slots.len()).take_while(|&later| later == slot || ahead(later - 1) < AHEAD_HOURS);
-        let coasts = |later: &usize| self.duty(course, *later) < DUTY.0;
+    fn aim_by_plan(&self, situation: &Situation, thermal: &Thermal, plan: &AcceptedPlan, slot: usize) -> f64 {
+        let ahead = |slot: usize| hours_between(situation.now.wall, plan.slots[slot].end);
+        let level = |slot: usize| plan.setpoints.level[slot] * self.sign();
+        let low = |slot: usize| thermal.facing(self.bands.at(situation, plan.slots[slot].middle())).low;
+        let near = || (slot..plan.slots.len()).take_while(|&later| later == slot || ahead(later - 1) < AHEAD_HOURS);
+        let coasts = |later: &usize| self.duty(plan, *later) < DUTY.0;
         let is_coasting = self.held().is_some_and(|held| (thermal.level - held) * self.sign() > 1.0);
 
         let pause = near().take_while(coasts);
@@ -70,7 +70,7 @@ impl Space {
             // As low as the band allows, so that one step serves the whole pause.
             return pause.map(|later| level(later).min(low(later) + TOLERANCE_K)).fold(f64::MAX, f64::min);
         }
-        let flat_out = (slot..course.slots.len()).take_while(|&later| self.duty(course, later) > DUTY.1);
+        let flat_out = (slot..plan.slots.len()).take_while(|&later| self.duty(plan, later) > DUTY.1);
         let peak = flat_out.map(level).fold(f64::MIN, f64::max)
             + if self.plant.is_heat_pump(self.bands.cooling) { BEYOND_PEAK_K } else { 0.0 };
         let running = near().skip_while(coasts).take_while(|later| !coasts(later));
@@ -80,18 +80,18 @@ impl Space {
 
     /// Whether the compressor alone will leave the room cold, however hard it runs from now on.
     pub(super) fn is_outmatched(&self, situation: &Situation, thermal: &Thermal) -> bool {
-        let Some((course, slot)) = thermal.followed(situation) else { return false };
+        let Some((plan, slot)) = thermal.followed(situation) else { return false };
         let flat_out = |later: &usize| {
-            self.duty(course, *later) > DUTY.1
-                && hours_between(situation.now.wall, course.slots[*later].start) < OUTMATCHED.1
+            self.duty(plan, *later) > DUTY.1
+                && hours_between(situation.now.wall, plan.slots[*later].start) < OUTMATCHED.1
         };
         let is_cold = |later: usize| {
-            let slot = &course.slots[later];
+            let slot = &plan.slots[later];
             // One that is only on its way up from a setback gets there soon enough.
             hours_between(situation.now.wall, slot.end) > 2.0
-                && course.setpoints.level[later] < self.bands.at(situation, slot.middle()).low - OUTMATCHED.0
+                && plan.setpoints.level[later] < self.bands.at(situation, slot.middle()).low - OUTMATCHED.0
         };
-        self.plant.is_heat_pump(self.bands.cooling) && (slot..course.slots.len()).take_while(flat_out).any(is_cold)
+        self.plant.is_heat_pump(self.bands.cooling) && (slot..plan.slots.len()).take_while(flat_out).any(is_cold)
     }
 
     /// The temperature to hold now, as for heating.
@@ -102,10 +102,10 @@ impl Space {
             _ if situation.manual() == Some(true) => band.high,
             Some(_) if self.is_outmatched(situation, thermal) => as_thermostat(),
             // The plan left it cold for lack of room; if there is room after all, it should have it.
-            Some((course, slot)) if course.is_crowded(slot) => {
-                self.aim_by_plan(situation, thermal, course, slot).max(band.low)
+            Some((plan, slot)) if plan.is_crowded(slot) => {
+                self.aim_by_plan(situation, thermal, plan, slot).max(band.low)
             }
-            Some((course, slot)) => self.aim_by_plan(situation, thermal, course, slot),
+            Some((plan, slot)) => self.aim_by_plan(situation, thermal, plan, slot),
             None => as_thermostat(),
         };
         aim.min(band.high).max(band.too_low)
@@ -124,7 +124,7 @@ impl Space {
             low: Self::low_in(situation, thermal, 0.0),
             level: thermal.level * self.sign(),
             is_measured: self.sight == Sight::Measured,
-            is_wished: situation.is_boosted() || situation.course.is_none(),
+            is_wished: situation.is_boosted() || situation.plan.is_none(),
             spares_backup: may_have_backup && !is_needed,
             least: if self.bands.cooling { -HOTTEST_C } else { FROST_C },
         }
@@ -137,7 +137,7 @@ impl Space {
 
     /// Whether a room without a sensor is, or soon will be, in its usual band. No estimate is good enough to cool it then.
     pub(super) fn is_in_use_unseen(&self, situation: &Situation, time: Timestamp) -> bool {
-        let Some(dial) = self.bands.dial.filter(|_| self.sight == Sight::Dial) else { return false };
+        let Some(dial) = self.bands.dial.filter(|_| self.sight == Sight::OwnThermostat) else { return false };
         let usual = self.bands.week(situation).comfort.low.min(dial - NEAR_DIAL_K);
         [time, time + UNSEEN_HEAD_START].into_iter().any(|time| self.bands.at(situation, time).low >= usual)
     }

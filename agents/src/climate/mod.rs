@@ -56,7 +56,7 @@ enum Sight {
     Awaited,
     Measured,
     /// There is no sensor, but the heater has a thermostat of its own.
-    Dial,
+    OwnThermostat,
     /// The sensor is silent or not believed, so it goes by the weather.
     Lost,
 }
@@ -196,7 +196,7 @@ impl Space {
 
     /// From 0, to act as a plain thermostat, to 1.
     fn boldness(&self) -> f64 {
-        let seen = matches!(self.sight, Sight::Measured | Sight::Dial);
+        let seen = matches!(self.sight, Sight::Measured | Sight::OwnThermostat);
         let learned = self.learned.as_ref().filter(|learned| seen && learned.model.is_trusted());
         learned.map_or(0.0, |learned| learned.skill.boldness())
     }
@@ -266,7 +266,7 @@ impl Space {
         if self.unmodelled.0 >= STEP_HOURS * 0.99 {
             self.catch_up_model();
         }
-        if self.sight == Sight::Dial {
+        if self.sight == Sight::OwnThermostat {
             self.watch_dial(situation, (is_measured && situation.running).then_some(power));
         }
     }
@@ -362,7 +362,7 @@ impl Space {
             {
                 Sight::Measured
             }
-            _ if self.bands.dial.is_some() && !situation.roles.sensor => Sight::Dial,
+            _ if self.bands.dial.is_some() && !situation.roles.sensor => Sight::OwnThermostat,
             // A thermostat needs no sensor to keep a room warm, so it does not wait for one.
             _ if Self::is_steered(situation) => Sight::Lost,
             _ if may_speak && situation.now.steady - situation.started < FIRST_READING_WITHIN => Sight::Awaited,
@@ -391,7 +391,7 @@ impl Space {
     pub fn react(&mut self, situation: &Situation, reaction: &mut Reaction) {
         let sight = self.present_sight(situation);
         if std::mem::replace(&mut self.sight, sight) != sight {
-            if matches!(sight, Sight::Lost | Sight::Dial) {
+            if matches!(sight, Sight::Lost | Sight::OwnThermostat) {
                 self.go_blind(situation);
             }
             reaction.replan = true;

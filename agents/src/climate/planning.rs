@@ -89,7 +89,7 @@ impl Space {
         let margin = ((ripple.sqrt() - sag.sqrt()).max(0.0).powi(2) * 50.0).round() / 50.0;
         let Some(dial) = self.bands.dial else { return self.bands.tightened(band, margin) };
         let mut low = band.low + margin;
-        if self.sight == Sight::Dial && !situation.is_away_at(slot.middle()) {
+        if self.sight == Sight::OwnThermostat && !situation.is_away_at(slot.middle()) {
             let setback = UNSEEN_SETBACK_K.0 + (UNSEEN_SETBACK_K.1 - UNSEEN_SETBACK_K.0) * self.boldness();
             low = if self.is_in_use_unseen(situation, slot.middle()) { dial } else { low.max(dial - setback) };
         }

@@ -4,7 +4,7 @@ use mahas_protocol::status::Status;
 use mahas_protocol::{Celsius, hours_between};
 
 use super::{Sight, Space};
-use crate::equipment::{Course, Situation, Thermal};
+use crate::equipment::{AcceptedPlan, Situation, Thermal};
 use crate::learning::room_model::Inputs;
 
 /// Prices within this share of one another are flat.
@@ -12,8 +12,8 @@ const FLAT_WITHIN: f64 = 0.03;
 /// An aim this far inside the band stores heat.
 const STORING_K: f64 = 0.6;
 
-fn has_flat_prices(course: &Course) -> bool {
-    let day = course.slots.iter().take_while(|slot| hours_between(course.slots[0].start, slot.start) < 24.0);
+fn has_flat_prices(plan: &AcceptedPlan) -> bool {
+    let day = plan.slots.iter().take_while(|slot| hours_between(plan.slots[0].start, slot.start) < 24.0);
     let (least, most) =
         day.fold((f64::MAX, f64::MIN), |(least, most), slot| (least.min(slot.import.0), most.max(slot.import.0)));
     most - least <= FLAT_WITHIN * most.abs()
@@ -57,11 +57,11 @@ impl Space {
             _ if self.steering.is_ramping() => ", rising in steps so that no backup heater comes on".into(),
             _ if situation.is_boosted() => format!(", boosted to {edge}"),
             Some(_) if self.is_outmatched(situation, thermal) => "; it is too cold for the compressor alone".into(),
-            Some((course, slot)) if demand.aim > demand.low + STORING_K => {
-                format!(". {}", thermal.explain_running(situation, course, slot, edge))
+            Some((plan, slot)) if demand.aim > demand.low + STORING_K => {
+                format!(". {}", thermal.explain_running(situation, plan, slot, edge))
             }
-            Some((course, slot)) => match course.next_run(slot, self.full_power()).filter(|&next| next > slot) {
-                Some(next) => format!(" {}", course.explain_wait(&situation.home, slot, next)),
+            Some((plan, slot)) => match plan.next_run(slot, self.full_power()).filter(|&next| next > slot) {
+                Some(next) => format!(" {}", plan.explain_wait(&situation.home, slot, next)),
                 None if demand.aim < demand.low - STORING_K => ", while power is dear".into(),
                 None => format!(", to hold {edge}"),
             },
@@ -75,7 +75,9 @@ impl Space {
         let reservation = self.learned.as_ref()?.skill.reservation();
         match self.sight {
             Sight::Lost => Some("With no temperature to go by, it follows the schedule and the weather".into()),
-            Sight::Dial => Some(format!("It has no sensor; by estimate the room is at about {:.0} °C", thermal.level)),
+            Sight::OwnThermostat => {
+                Some(format!("It has no sensor; by estimate the room is at about {:.0} °C", thermal.level))
+            }
             _ if !thermal.trusted => {
                 let cause = reservation.filter(|_| self.learned.as_ref().is_some_and(|known| known.model.is_trusted()));
                 Some(format!(
@@ -83,7 +85,7 @@ impl Space {
                     cause.as_deref().unwrap_or("the room defies its model")
                 ))
             }
-            _ if situation.planned().is_some_and(|(course, _)| has_flat_prices(course)) => {
+            _ if situation.planned().is_some_and(|(plan, _)| has_flat_prices(plan)) => {
                 Some("Prices are flat, so nothing is shifted for them".into())
             }
             _ => reservation.map(|cause| format!("It shifts with caution, as {cause}")),

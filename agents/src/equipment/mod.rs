@@ -5,11 +5,11 @@
 mod acting;
 mod bands;
 mod behaviour;
-mod course;
 mod doubts;
 mod habit;
 mod negotiating;
 mod orders;
+mod plan;
 mod relay;
 mod situation;
 mod thermal;
@@ -31,8 +31,8 @@ use mahas_protocol::{
 
 pub use self::bands::Bands;
 pub use self::behaviour::{Behaviour, Reaction, Traits, doing, expectation, ladder, must_run, offer_of, storing};
-pub use self::course::Course;
 pub use self::habit::Habit;
+pub use self::plan::AcceptedPlan;
 use self::relay::Relay;
 use self::situation::Device;
 pub use self::situation::Situation;
@@ -110,7 +110,7 @@ impl Agent {
             steers_by: traits.steers_by,
             granted: None,
             running: false,
-            course: None,
+            plan: None,
             overrides: Overrides::default(),
             weather: Forecast::default(),
             balance: None,
@@ -201,7 +201,7 @@ impl Agent {
             log::info!(agent; "{agent}: the owner asks for {wish}");
         }
         // The old plan served other wishes.
-        self.situation.course = None;
+        self.situation.plan = None;
         self.helped = false;
         self.ask_for_negotiation(cx);
         self.ask_for_plan(cx);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use mahas_protocol::emergency::Proposal;
 use mahas_protocol::{Context, Mechanism, Message, Topic, Watts, anticipation, emergency};
 
-use super::{Agent, Course, Grant, offer_of};
+use super::{AcceptedPlan, Agent, Grant, offer_of};
 
 /// Switched on by hand, it outranks any plan, and yields to a room that is about to be inadmissible.
 const MANUAL_WITHOUT: f64 = 15.0;
@@ -120,10 +120,10 @@ impl Agent {
         match message.parse() {
             Ok(anticipation::Decision::Accept(setpoints)) => {
                 if let Some((_, slots, level)) = self.proposed.take_if(|proposed| proposed.0 == setpoints.negotiation) {
-                    self.situation.course = Course::new(slots, setpoints, level);
+                    self.situation.plan = AcceptedPlan::new(slots, setpoints, level);
                 }
             }
-            Ok(anticipation::Decision::Refuse { .. }) => self.situation.course = None,
+            Ok(anticipation::Decision::Refuse { .. }) => self.situation.plan = None,
             Ok(anticipation::Decision::Renegotiate(_)) => {}
             Err(problem) => cx.report(message, problem),
         }

@@ -11,7 +11,7 @@ use mahas_protocol::emergency::Balance;
 use mahas_protocol::forecast::{Forecast, WeatherPoint};
 use mahas_protocol::{AgentId, Home, Instant, Money, Now, Trust, Watts};
 
-use super::Course;
+use super::AcceptedPlan;
 use crate::overrides::Overrides;
 use crate::readings::{Level, Readings};
 
@@ -51,7 +51,7 @@ pub struct Situation {
     pub granted: Option<Watts>,
     /// Whether the device is meant to be drawing.
     pub running: bool,
-    pub course: Option<Course>,
+    pub plan: Option<AcceptedPlan>,
     pub overrides: Overrides,
     pub weather: Forecast<WeatherPoint>,
     /// The house's import as of the last request or status, with what this equipment drew then.
@@ -162,9 +162,9 @@ impl Situation {
     }
 
     /// The plan and the slot that holds now, while there is one.
-    pub fn planned(&self) -> Option<(&Course, usize)> {
-        let course = self.course.as_ref()?;
-        Some((course, course.slot_at(self.now.wall)?))
+    pub fn planned(&self) -> Option<(&AcceptedPlan, usize)> {
+        let plan = self.plan.as_ref()?;
+        Some((plan, plan.slot_at(self.now.wall)?))
     }
 
     /// The most that it can be planned to draw in a slot that starts at `time`.

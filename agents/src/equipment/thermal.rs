@@ -7,7 +7,7 @@ use mahas_protocol::emergency::{Proposal, Trouble};
 use mahas_protocol::status::Status;
 use mahas_protocol::{Celsius, Comfort, Watts, hours_between};
 
-use super::{Bands, Course, Situation, doing, ladder, offer_of};
+use super::{AcceptedPlan, Bands, Situation, doing, ladder, offer_of};
 use crate::questions::by_relaxing;
 
 /// An option's satisfaction is that of the level this far ahead.
@@ -66,19 +66,19 @@ impl Thermal<'_> {
 
     /// The level without the relay's ripple. A plan made from the ripple would chase it, and lengthen every cycle.
     pub fn mean_level(&self, situation: &Situation) -> f64 {
-        let centred = situation.planned().filter(|_| self.trusted).and_then(|(course, slot)| {
+        let centred = situation.planned().filter(|_| self.trusted).and_then(|(plan, slot)| {
             // The slot that has just ended, if this one has barely begun, is what made the ripple.
-            let earlier = course.slot_at(situation.now.wall - SignedDuration::from_secs(10)).unwrap_or(slot);
-            let ripple = self.ripple(situation, course.power(earlier).as_f64() / situation.rating.as_f64());
-            let lag = self.lag(situation, course, slot).filter(|lag| lag.abs() <= self.leeway(situation, 3.0))?;
+            let earlier = plan.slot_at(situation.now.wall - SignedDuration::from_secs(10)).unwrap_or(slot);
+            let ripple = self.ripple(situation, plan.power(earlier).as_f64() / situation.rating.as_f64());
+            let lag = self.lag(situation, plan, slot).filter(|lag| lag.abs() <= self.leeway(situation, 3.0))?;
             Some(lag.max(-ripple).min(ripple) * self.sign())
         });
         self.level + centred.unwrap_or(0.0)
     }
 
     /// The plan to go by, if any. One that was made before the sensor spoke has no levels to follow.
-    pub fn followed<'s>(&self, situation: &'s Situation) -> Option<(&'s Course, usize)> {
-        situation.planned().filter(|(course, _)| course.has_levels() && self.trusted && !situation.is_boosted())
+    pub fn followed<'s>(&self, situation: &'s Situation) -> Option<(&'s AcceptedPlan, usize)> {
+        situation.planned().filter(|(plan, _)| plan.has_levels() && self.trusted && !situation.is_boosted())
     }
 
     /// 1 when heating and -1 when cooling. Times this, more is always what power brings.
@@ -91,8 +91,8 @@ impl Thermal<'_> {
     }
 
     /// How far the level is behind the plan, in K.
-    fn lag(&self, situation: &Situation, course: &Course, slot: usize) -> Option<f64> {
-        Some((course.level_at(slot, situation.now.wall)? - self.level) * self.sign())
+    fn lag(&self, situation: &Situation, plan: &AcceptedPlan, slot: usize) -> Option<f64> {
+        Some((plan.level_at(slot, situation.now.wall)? - self.level) * self.sign())
     }
 
     /// So many tolerances beyond the widest ripple.
@@ -101,7 +101,7 @@ impl Thermal<'_> {
     }
 
     pub fn is_off_plan(&self, situation: &Situation) -> bool {
-        let lag = situation.planned().and_then(|(course, slot)| self.lag(situation, course, slot));
+        let lag = situation.planned().and_then(|(plan, slot)| self.lag(situation, plan, slot));
         self.trusted && situation.manual().is_none() && lag.is_none_or(|lag| lag.abs() > self.leeway(situation, 3.0))
     }
 
@@ -109,12 +109,12 @@ impl Thermal<'_> {
         let (band, level) = (self.facing(self.bands.now(situation)), self.level * self.sign());
         let furthest = band.high + 2.0 * self.tolerance;
         let planned = self.followed(situation);
-        match planned.and_then(|(course, slot)| Some((course, slot, self.lag(situation, course, slot)?))) {
+        match planned.and_then(|(plan, slot)| Some((plan, slot, self.lag(situation, plan, slot)?))) {
             _ if level >= furthest => Need { power: Watts::ZERO, urgency: 0.0 },
             // A plan may leave it inadmissible for want of room on some limit, and there may be room after all.
             _ if level < band.low && band.satisfaction(level).get() < 0.0 => self.by_thermostat(situation, level, band),
-            Some((course, slot, lag)) if lag.abs() <= self.leeway(situation, 5.0) => {
-                self.by_plan(situation, course, slot, lag, band.low - level)
+            Some((plan, slot, lag)) if lag.abs() <= self.leeway(situation, 5.0) => {
+                self.by_plan(situation, plan, slot, lag, band.low - level)
             }
             _ => self.by_thermostat(situation, level, band),
         }
@@ -132,8 +132,8 @@ impl Thermal<'_> {
     }
 
     /// A relay swings round the planned level, by as much as makes cycles of the wanted length.
-    fn by_plan(&self, situation: &Situation, course: &Course, slot: usize, lag: f64, below_band: f64) -> Need {
-        let (rating, planned) = (situation.rating, course.power(slot));
+    fn by_plan(&self, situation: &Situation, plan: &AcceptedPlan, slot: usize, lag: f64, below_band: f64) -> Need {
+        let (rating, planned) = (situation.rating, plan.power(slot));
         let duty = (planned.as_f64() / rating.as_f64()).clamp(0.0, 1.0);
         let hours_behind = lag / (self.effect.abs() * rating.kw());
         let urgency = (0.5 + 4.0 * duty + 30.0 * hours_behind).clamp(0.1, 40.0);
@@ -144,7 +144,7 @@ impl Thermal<'_> {
             let due = hours_behind > if situation.running { -swing } else { swing };
             let on = match duty {
                 // The plan left it cold for lack of room; if there is room after all, it should have it.
-                _ if course.is_crowded(slot) && below_band > self.tolerance => true,
+                _ if plan.is_crowded(slot) && below_band > self.tolerance => true,
                 duty if duty > 1.0 - NEARLY => lag > -2.0 * self.tolerance,
                 duty if duty < NEARLY => due && below_band > 0.0 && lag > self.tolerance,
                 _ => due,
@@ -152,27 +152,27 @@ impl Thermal<'_> {
             let step = if situation.takes_any_power() { self.least_power.max(rating.scaled(0.25)) } else { rating };
             if on { step } else { Watts::ZERO }
         };
-        let later = if power > Watts::ZERO { self.loss_later(situation, course, slot, lag) } else { 0.0 };
+        let later = if power > Watts::ZERO { self.loss_later(situation, plan, slot, lag) } else { 0.0 };
         Need { power, urgency: urgency.max(later) }
     }
 
     /// The points that a missed turn would cost in a coming band, if the plan leaves no room to make up for it.
     /// Otherwise a room that is warming up for the morning, and content for now, would yield to every other.
-    fn loss_later(&self, situation: &Situation, course: &Course, slot: usize, lag: f64) -> f64 {
-        let missed = lag + self.effect.abs() * course.power(slot).kw() * hours_without(situation);
+    fn loss_later(&self, situation: &Situation, plan: &AcceptedPlan, slot: usize, lag: f64) -> f64 {
+        let missed = lag + self.effect.abs() * plan.power(slot).kw() * hours_without(situation);
         let present = self.facing(self.bands.now(situation));
-        let ahead = |later: usize| hours_between(situation.now.wall, course.slots[later].end);
+        let ahead = |later: usize| hours_between(situation.now.wall, plan.slots[later].end);
         let tight = |&later: &usize| {
-            let flat_out = course.power(later) > situation.rating.scaled(FLAT_OUT);
-            (flat_out || course.is_crowded(later)) && ahead(later) < 2.0 * LAG_FADES_HOURS
+            let flat_out = plan.power(later) > situation.rating.scaled(FLAT_OUT);
+            (flat_out || plan.is_crowded(later)) && ahead(later) < 2.0 * LAG_FADES_HOURS
         };
         let loss = |later: usize| {
-            let band = self.facing(self.bands.at(situation, course.slots[later].end));
+            let band = self.facing(self.bands.at(situation, plan.slots[later].end));
             let left = missed * (-ahead(later) / LAG_FADES_HOURS).exp();
-            let level = course.setpoints.level[later] * self.sign() - left;
+            let level = plan.setpoints.level[later] * self.sign() - left;
             (band.low > present.low).then(|| 100.0 - band.satisfaction(level.min(band.high)).get())
         };
-        (slot..course.slots.len()).take_while(tight).filter_map(loss).fold(0.0, f64::max).min(MOST_LOSS_LATER)
+        (slot..plan.slots.len()).take_while(tight).filter_map(loss).fold(0.0, f64::max).min(MOST_LOSS_LATER)
     }
 
     /// The satisfaction that `power` leads to. Only the side that power can mend counts.
@@ -216,22 +216,22 @@ impl Thermal<'_> {
         let planned = self.followed(situation);
         let reason = match (situation.running, planned) {
             (true, _) if situation.is_boosted() => format!("Boosted to {edge}"),
-            (true, Some((course, slot))) => self.explain_running(situation, course, slot, edge),
+            (true, Some((plan, slot))) => self.explain_running(situation, plan, slot, edge),
             (true, None) => format!("On, to keep the {noun} {side} {edge}"),
-            (false, Some((course, slot))) => {
-                let next = course.next_run(slot, situation.rating);
-                let levels = course.setpoints.level.iter().take(next.unwrap_or(usize::MAX)).skip(slot);
+            (false, Some((plan, slot))) => {
+                let next = plan.next_run(slot, situation.rating);
+                let levels = plan.setpoints.level.iter().take(next.unwrap_or(usize::MAX)).skip(slot);
                 let extreme = Celsius(
                     levels.map(|level| level * self.sign()).fold(self.level * self.sign(), f64::min) * self.sign(),
                 );
                 match next {
                     Some(next) if next == slot => {
-                        let aim = Celsius((course.setpoints.level[slot] * 2.0).round() / 2.0);
+                        let aim = Celsius((plan.setpoints.level[slot] * 2.0).round() / 2.0);
                         format!("Between two runs that hold the {noun} near {aim}")
                     }
                     Some(next) => format!(
                         "Off {}; the {noun} stays {side} {extreme}",
-                        course.explain_wait(&situation.home, slot, next)
+                        plan.explain_wait(&situation.home, slot, next)
                     ),
                     None => format!("Off; the {noun} stays {side} {extreme} without {work}"),
                 }
@@ -247,15 +247,15 @@ impl Thermal<'_> {
         }
     }
 
-    pub fn explain_running(&self, situation: &Situation, course: &Course, slot: usize, edge: Celsius) -> String {
-        let price = |slot: usize| course.slots[slot].import.0;
+    pub fn explain_running(&self, situation: &Situation, plan: &AcceptedPlan, slot: usize, edge: Celsius) -> String {
+        let price = |slot: usize| plan.slots[slot].import.0;
         let differs = |&later: &usize| (price(later) - price(slot)).abs() > 0.1 * price(slot).abs();
-        let dearer = (slot..course.slots.len()).find(differs).filter(|&later| price(later) > price(slot));
+        let dearer = (slot..plan.slots.len()).find(differs).filter(|&later| price(later) > price(slot));
         match dearer {
             _ if (self.level - edge.0) * self.sign() < 2.0 * self.tolerance => format!("On, to reach and hold {edge}"),
-            _ if course.setpoints.grid_w[slot] <= Watts::new(50) => "On early, with the house's own power".into(),
+            _ if plan.setpoints.grid_w[slot] <= Watts::new(50) => "On early, with the house's own power".into(),
             Some(later) => {
-                format!("On early, before power gets dearer at {}", situation.home.clock(course.slots[later].start))
+                format!("On early, before power gets dearer at {}", situation.home.clock(plan.slots[later].start))
             }
             None => "On early, to be ready in time".into(),
         }

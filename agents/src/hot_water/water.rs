@@ -136,8 +136,8 @@ impl Model {
         used_k
     }
 
-    fn read(&mut self, [last_c, reading]: [f64; 2], since: Since, course: Course, inlet: Inlet) -> Shown {
-        let (heated, before_c) = (since.heating && course != Course::Falling, self.layers.mean());
+    fn read(&mut self, [last_c, reading]: [f64; 2], since: Since, trend: Trend, inlet: Inlet) -> Shown {
+        let (heated, before_c) = (since.heating && trend != Trend::Falling, self.layers.mean());
         let layer = match self.probe {
             Probe::Blind => {
                 self.layers.draw(since.expected_k, inlet.celsius);
@@ -161,7 +161,7 @@ impl Model {
             }
         }
         let stirred_from = self.layers.stirred_from();
-        let has_risen = course == Course::Risen && self.probe != Probe::Upper;
+        let has_risen = trend == Trend::Risen && self.probe != Probe::Upper;
         if heated && (stirred_from <= layer || has_risen) {
             // The probe is in the water that the heater stirs, so it gives the temperature of all of that.
             self.layers.cool_up_to(stirred_from.min(layer), reading);
@@ -186,7 +186,7 @@ impl Model {
 
 /// Where the reading is going.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Course {
+enum Trend {
     Falling,
     Steady,
     /// Clearly, since the heater started.
@@ -285,12 +285,12 @@ impl Water {
         // What a reading finds after a gap is no lesson about its half hour.
         let follows_on = self.read.is_some() && since.hours < LONGEST_LESSON_HOURS;
         let (last, lowest) = self.read.unwrap_or((reading, reading));
-        let course = match reading {
-            _ if reading < last - NOISE_K / 2.0 => Course::Falling,
-            _ if reading > lowest + 2.0 * NOISE_K => Course::Risen,
-            _ => Course::Steady,
+        let trend = match reading {
+            _ if reading < last - NOISE_K / 2.0 => Trend::Falling,
+            _ if reading > lowest + 2.0 * NOISE_K => Trend::Risen,
+            _ => Trend::Steady,
         };
-        let goes_on = since.heating && course != Course::Falling;
+        let goes_on = since.heating && trend != Trend::Falling;
         self.read = Some((reading, if goes_on { lowest.min(reading) } else { reading }));
         self.coldest_c = self.coldest_c.min(reading);
         if reading >= WARM_C {
@@ -299,7 +299,7 @@ impl Water {
         let inlet = Inlet { celsius: self.inlet_c(), saturates: reading < self.coldest_c + SATURATED_K };
         let mut shown = Shown::default();
         for model in &mut self.models {
-            let own = model.read([last, reading], since, course, inlet);
+            let own = model.read([last, reading], since, trend, inlet);
             if model.probe == self.believed && follows_on {
                 shown = own;
             }

@@ -88,9 +88,9 @@ impl DailyHours {
 
     pub fn offer(&self, situation: &Situation) -> emergency::Proposal {
         let (done, slack, now) = (self.done(situation), self.slack(situation), situation.now.wall);
-        let planned = situation.planned().and_then(|(course, slot)| {
-            let duty = course.power(slot).as_f64() / situation.rating.as_f64();
-            let behind = course.level_at(slot, now)?.min(self.hours) - done;
+        let planned = situation.planned().and_then(|(plan, slot)| {
+            let duty = plan.power(slot).as_f64() / situation.rating.as_f64();
+            let behind = plan.level_at(slot, now)?.min(self.hours) - done;
             Some(duty > 0.97 || duty > 0.03 && behind > if situation.running { -0.1 } else { 0.1 })
         });
         let due = done < self.hours
@@ -135,8 +135,8 @@ impl DailyHours {
 
     pub fn describe(&self, situation: &Situation) -> Status {
         let done = (self.done(situation) * 10.0).round() / 10.0;
-        let next = situation.planned().and_then(|(course, slot)| {
-            Some(course.explain_wait(&situation.home, slot, course.next_run(slot + 1, situation.rating)?))
+        let next = situation.planned().and_then(|(plan, slot)| {
+            Some(plan.explain_wait(&situation.home, slot, plan.next_run(slot + 1, situation.rating)?))
         });
         let count = format!("{done} of {} hours done today", self.hours);
         let (action, reason) = match (situation.running, next) {

@@ -42,7 +42,7 @@ pub fn check_roles(roles: Roles) -> Result<(), Invalid> {
 
 /// The most that may be exported now.
 pub fn allowed_export(situation: &Situation) -> Option<Watts> {
-    let unwanted = situation.planned().is_some_and(|(course, slot)| course.slots[slot].export.0 < 0.0);
+    let unwanted = situation.planned().is_some_and(|(plan, slot)| plan.slots[slot].export.0 < 0.0);
     if unwanted { Some(TELLTALE.min(situation.export_limit.unwrap_or(TELLTALE))) } else { situation.export_limit }
 }
 

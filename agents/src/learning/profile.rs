@@ -1,4 +1,4 @@
-//! A quantity's usual course over the day: the base load, the use of hot water, an appliance's habits.
+//! A quantity's usual profile over the day: the base load, the use of hot water, an appliance's habits.
 
 use jiff::Timestamp;
 use jiff::civil::Weekday;

@@ -110,7 +110,7 @@ impl Connection {
                 }
                 heard = time::Instant::now();
             }
-            if let Some(why) = self.session(|session| session.link()?.close) {
+            if let Some(why) = self.session(|session| session.attachment()?.close) {
                 return why;
             }
             self.pull(WRITE_BATCH_BYTES);

@@ -15,7 +15,7 @@ use crate::logins::Logins;
 use crate::message::{Held, Ledger, Message};
 use crate::quota::Quota;
 use crate::retained::RetainedStore;
-use crate::session::{Client, Delivery, Link, Presence, Session};
+use crate::session::{Attachment, Client, Delivery, Presence, Session};
 use crate::topic::{FilterTree, is_topic};
 
 /// The daemon's own clients may fall at least this far behind: eight rounds of proposals from 500 agents.
@@ -117,18 +117,18 @@ impl Hub {
         let earlier = self.by_client.get(&client.key()).copied();
         if let Some(session) = earlier.map(|id| self.session(id)) {
             session.close(Close::TakenOver);
-            if let Some(link) = session.link() {
-                return Ok(Attached::After(link.gone.subscribe()));
+            if let Some(attachment) = session.attachment() {
+                return Ok(Attached::After(attachment.gone.subscribe()));
             }
         }
         if !client.login.is_own() && !self.connections.try_take(&client.login.name, 1) {
             return Err(Refusal::Full);
         }
-        let link = Link { wake: wake.clone(), close: None, gone: watch::Sender::new(()) };
+        let attachment = Attachment { wake: wake.clone(), close: None, gone: watch::Sender::new(()) };
         if let Some(id) = earlier {
             let session = self.session(id);
             if !clean && matches!(session.presence, Presence::Away { expires, .. } if now < expires) {
-                session.resume(link);
+                session.resume(attachment);
                 return Ok(Attached::Now { session: id, resumed: true });
             }
             self.remove(id);
@@ -136,7 +136,7 @@ impl Hub {
         self.last_session += 1;
         let id = SessionId(self.last_session);
         self.by_client.insert(client.key(), id);
-        self.sessions.insert(id, Session::new(client.clone(), link));
+        self.sessions.insert(id, Session::new(client.clone(), attachment));
         Ok(Attached::Now { session: id, resumed: false })
     }
 
@@ -193,7 +193,7 @@ impl Hub {
             self.complain(id, why.reason());
         }
         self.session(id).make_void(why);
-        if self.session(id).link().is_none() {
+        if self.session(id).attachment().is_none() {
             self.remove(id);
         }
     }
@@ -327,7 +327,7 @@ impl Hub {
         chosen
             .filter_map(|session| {
                 close.into_iter().for_each(|why| session.close(why));
-                Some(session.link()?.gone.subscribe())
+                Some(session.attachment()?.gone.subscribe())
             })
             .collect()
     }

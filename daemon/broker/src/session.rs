@@ -58,12 +58,12 @@ struct InFlight {
 }
 
 pub(crate) enum Presence {
-    Online(Link),
+    Online(Attachment),
     Away { since: Instant, expires: Instant },
 }
 
 /// The hub's hold on a connection.
-pub(crate) struct Link {
+pub(crate) struct Attachment {
     pub wake: Arc<Notify>,
     pub close: Option<Close>,
     /// Dropped when the connection has finished with the session.
@@ -87,10 +87,10 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub fn new(client: Client, link: Link) -> Self {
+    pub fn new(client: Client, attachment: Attachment) -> Self {
         Self {
             client,
-            presence: Presence::Online(link),
+            presence: Presence::Online(attachment),
             filters: BTreeSet::new(),
             received: BTreeSet::new(),
             void: false,
@@ -102,20 +102,20 @@ impl Session {
         }
     }
 
-    pub fn resume(&mut self, link: Link) {
-        self.presence = Presence::Online(link);
+    pub fn resume(&mut self, attachment: Attachment) {
+        self.presence = Presence::Online(attachment);
         self.in_flight.iter_mut().for_each(|entry| entry.resend = true);
     }
 
-    pub fn link(&self) -> Option<&Link> {
-        if let Presence::Online(link) = &self.presence { Some(link) } else { None }
+    pub fn attachment(&self) -> Option<&Attachment> {
+        if let Presence::Online(attachment) = &self.presence { Some(attachment) } else { None }
     }
 
     /// Asks the connection, if there is one, to end.
     pub fn close(&mut self, why: Close) {
-        if let Presence::Online(link) = &mut self.presence {
-            link.close.get_or_insert(why);
-            link.wake.notify_one();
+        if let Presence::Online(attachment) = &mut self.presence {
+            attachment.close.get_or_insert(why);
+            attachment.wake.notify_one();
         }
     }
 
@@ -126,7 +126,7 @@ impl Session {
 
     /// Returns false if the client is too far behind to take it. One message always fits.
     pub fn enqueue(&mut self, delivery: Delivery, max_bytes: usize) -> bool {
-        if self.void || (self.link().is_none() && delivery.qos == QoS::AtMostOnce) {
+        if self.void || (self.attachment().is_none() && delivery.qos == QoS::AtMostOnce) {
             return true;
         }
         if self.backlog_bytes > 0 && self.backlog_bytes + delivery.cost_bytes > max_bytes {
@@ -134,8 +134,8 @@ impl Session {
         }
         self.backlog_bytes += delivery.cost_bytes;
         self.queue.push_back(delivery);
-        if let Some(link) = self.link() {
-            link.wake.notify_one();
+        if let Some(attachment) = self.attachment() {
+            attachment.wake.notify_one();
         }
         true
     }

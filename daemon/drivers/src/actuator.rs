@@ -1,15 +1,15 @@
-//! A relay or a dial, with what it is to do when nobody looks after it.
+//! A relay or a set-point, with what it is to do when nobody looks after it.
 
 use mahas_protocol::device::{Equipment, Fallback, Flow};
 use mahas_protocol::{AgentId, Context, Instant, Memory, Now, Watts};
 
 use crate::device::Role;
-use crate::dial::{Dial, Goal};
 use crate::handback::{Keeper, Original};
-use crate::link::{Link, News};
+use crate::link::{DeviceLink, News};
 use crate::orders::Order;
 use crate::relay::Relay;
 use crate::rest::Rest;
+use crate::setpoint::{Goal, SetpointControl};
 use crate::settings::Devices;
 use crate::state::Outbox;
 use crate::timing::first_after;
@@ -39,14 +39,14 @@ impl Switch {
         }
     }
 
-    pub fn recall(&mut self, now: Now, memory: &Memory, has_run: bool, link: &mut Link) {
+    pub fn recall(&mut self, now: Now, memory: &Memory, has_run: bool, link: &mut DeviceLink) {
         self.rest.recall(now, memory);
         self.keeper.recall(memory, has_run.then_some(Original::relay(false).value));
         self.follow_note(link);
     }
 
     /// A relay that never said how it was is left on, since its load has a thermostat or controller of its own.
-    fn follow_note(&mut self, link: &mut Link) {
+    fn follow_note(&mut self, link: &mut DeviceLink) {
         if self.restores && self.keeper.has_taken_over() {
             let was_off = self.keeper.original() == Some(&Original::relay(false));
             if was_off && self.relay.fallback() == Fallback::On {
@@ -57,7 +57,7 @@ impl Switch {
         }
     }
 
-    pub fn hear(&mut self, now: Now, link: &Link, news: &News) {
+    pub fn hear(&mut self, now: Now, link: &DeviceLink, news: &News) {
         self.relay.hear(now, link, news);
         if news.returned {
             self.rest.start_over(now.steady);
@@ -65,7 +65,7 @@ impl Switch {
         self.keeper.hear(news);
     }
 
-    pub fn act(&mut self, now: Now, order: Order, link: &mut Link, outbox: &mut Outbox) {
+    pub fn act(&mut self, now: Now, order: Order, link: &mut DeviceLink, outbox: &mut Outbox) {
         if let Order::Given(set) = order {
             self.rest.require(now, set.min_off_s);
         }
@@ -87,7 +87,7 @@ impl Switch {
         self.relay.act(now, wish, link, outbox);
     }
 
-    pub fn next_deadline(&self, now: Instant, link: &Link) -> Option<Instant> {
+    pub fn next_deadline(&self, now: Instant, link: &DeviceLink) -> Option<Instant> {
         first_after(
             now,
             [self.relay.next_deadline(now, link), self.keeper.next_deadline(), self.rest.next_deadline(now)],
@@ -95,7 +95,7 @@ impl Switch {
     }
 
     /// A compressor that rests is left to the switch's own timer, if that is sure to hand it back.
-    pub fn stop(&mut self, cx: &mut Context, link: &mut Link, outbox: &mut Outbox) {
+    pub fn stop(&mut self, cx: &mut Context, link: &mut DeviceLink, outbox: &mut Outbox) {
         let waits = self.rest.is_resting(cx.now.steady) && self.relay.will_close_by_itself(link);
         let is_ours = !self.restores || self.keeper.has_taken_over();
         if is_ours && !waits && self.relay.fall_back(cx.now.steady, link, outbox) {
@@ -112,7 +112,7 @@ impl Switch {
 pub(crate) struct Setpoint {
     /// The index of its link.
     pub link: usize,
-    pub dial: Dial,
+    pub control: SetpointControl,
     pub keeper: Keeper,
     /// `None` if it is handed back.
     fallback: Option<Fallback>,
@@ -120,37 +120,37 @@ pub(crate) struct Setpoint {
 }
 
 impl Setpoint {
-    pub fn new(index: usize, link: &Link, id: &AgentId, devices: &Devices, equipment: Equipment) -> Self {
+    pub fn new(index: usize, link: &DeviceLink, id: &AgentId, devices: &Devices, equipment: Equipment) -> Self {
         // A battery that can run by itself is of more use so than held at 0 W.
         let is_released = equipment.flow == Flow::Storage && link.dialect.can_release();
         Self {
             link: index,
-            dial: Dial::new(link, equipment, devices.deadman(id), devices.writes_per_day()),
+            control: SetpointControl::new(link, equipment, devices.deadman(id), devices.writes_per_day()),
             keeper: Keeper::new(devices, Role::Setpoint),
             fallback: (!devices.restores() && !is_released).then(|| devices.fallback(equipment)),
             has_asked: false,
         }
     }
 
-    pub fn recall(&mut self, memory: &Memory, has_run: bool, link: &Link) {
-        self.keeper.recall(memory, has_run.then(|| self.dial.off_value(&link.device)));
+    pub fn recall(&mut self, memory: &Memory, has_run: bool, link: &DeviceLink) {
+        self.keeper.recall(memory, has_run.then(|| self.control.off_value(&link.device)));
     }
 
     pub fn start_over(&mut self) {
-        self.dial.start_over();
+        self.control.start_over();
         self.has_asked = false;
     }
 
-    pub fn hear(&mut self, now: Instant, link: &Link, news: &News) {
-        self.dial.hear(now, link, news);
+    pub fn hear(&mut self, now: Instant, link: &DeviceLink, news: &News) {
+        self.control.hear(now, link, news);
         self.keeper.hear(news);
         self.has_asked &= !news.returned;
     }
 
-    pub fn act(&mut self, now: Instant, order: Order, link: &mut Link, outbox: &mut Outbox) {
+    pub fn act(&mut self, now: Instant, order: Order, link: &mut DeviceLink, outbox: &mut Outbox) {
         // Noted as late as can be, since its number and its modes may come one by one.
         let is_due = !matches!(order, Order::Awaited) && !self.keeper.has_taken_over();
-        let found = if is_due { self.dial.as_found(link) } else { None };
+        let found = if is_due { self.control.as_found(link) } else { None };
         self.keeper.look(now, link, found, is_due, link.dialect.shows_setpoint());
         if !self.keeper.allows_commands() {
             if !self.keeper.has_taken_over() && !std::mem::replace(&mut self.has_asked, true) {
@@ -163,19 +163,19 @@ impl Setpoint {
             Order::Given(set) => Goal::Follow(set),
             Order::Lapsed => self.fallback.map_or(Goal::HandBack(self.keeper.original()), Goal::Fall),
         };
-        self.dial.act(now, goal, link, outbox);
+        self.control.act(now, goal, link, outbox);
     }
 
-    pub fn next_deadline(&self, now: Instant, link: &Link) -> Option<Instant> {
-        first_after(now, [self.dial.next_deadline(now, link), self.keeper.next_deadline()])
+    pub fn next_deadline(&self, now: Instant, link: &DeviceLink) -> Option<Instant> {
+        first_after(now, [self.control.next_deadline(now, link), self.keeper.next_deadline()])
     }
 
-    pub fn stop(&mut self, cx: &mut Context, link: &mut Link, outbox: &mut Outbox) {
-        let last = self.dial.last_value().or(self.dial.as_found(link).map(|found| found.value));
+    pub fn stop(&mut self, cx: &mut Context, link: &mut DeviceLink, outbox: &mut Outbox) {
+        let last = self.control.last_value().or(self.control.as_found(link).map(|found| found.value));
         if self.fallback.is_some() || self.keeper.has_taken_over() {
             let goal = self.fallback.map_or(Goal::HandBack(self.keeper.original()), Goal::Fall);
-            self.dial.fall_back(cx.now.steady, goal, link, outbox);
+            self.control.fall_back(cx.now.steady, goal, link, outbox);
         }
-        self.keeper.leave(cx, [last, self.fallback.and(self.dial.last_value())]);
+        self.keeper.leave(cx, [last, self.fallback.and(self.control.last_value())]);
     }
 }

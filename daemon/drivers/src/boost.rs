@@ -5,17 +5,17 @@ use std::time::Duration;
 use mahas_protocol::device::Fallback;
 use mahas_protocol::{Alarms, Instant, Message, Now, Watts};
 
-use crate::link::Link;
+use crate::link::DeviceLink;
 use crate::relay::Relay;
 use crate::state::Outbox;
 
 pub(crate) struct Boost {
-    pub link: Link,
+    pub link: DeviceLink,
     relay: Relay,
 }
 
 impl Boost {
-    pub fn new(link: Link, deadman: Duration) -> Self {
+    pub fn new(link: DeviceLink, deadman: Duration) -> Self {
         Self { link, relay: Relay::new(Watts::ZERO, Fallback::Off, deadman) }
     }
 

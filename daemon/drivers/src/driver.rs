@@ -8,7 +8,7 @@ use mahas_protocol::{AgentId, Context, Instant, Memory, Message, Node, Now, Topi
 use crate::actuator::{Setpoint, Switch};
 use crate::boost::Boost;
 use crate::device::{Quantity, Role};
-use crate::link::{self, Link, News};
+use crate::link::{self, DeviceLink, News};
 use crate::metering::Metering;
 use crate::orders::{Order, Orders};
 use crate::senses::Senses;
@@ -26,7 +26,7 @@ pub(crate) struct Driver {
     state: State,
     set_topic: String,
     equipment: Equipment,
-    links: Vec<Link>,
+    links: Vec<DeviceLink>,
     switch: Option<Switch>,
     setpoint: Option<Setpoint>,
     boost: Option<Boost>,
@@ -44,7 +44,7 @@ pub(crate) struct Driver {
 
 impl Driver {
     pub fn new(id: AgentId, devices: &Devices, equipment: Equipment) -> Self {
-        let mut links: Vec<Link> = devices.links(&id, Some(equipment)).collect();
+        let mut links: Vec<DeviceLink> = devices.links(&id, Some(equipment)).collect();
         let boost = links.pop_if(|_| devices.roles().boost).map(|link| Boost::new(link, devices.deadman(&id)));
         let find = |role| links.iter().position(|link| link.role == role);
         // The load's power does not pass through a contact that blocks it.
@@ -122,7 +122,7 @@ impl Driver {
                 self.state.record(now, quantity, value, news.report.cached);
                 self.senses.note(index, quantity);
                 if let Some(setpoint) = self.setpoint.as_mut().filter(|_| quantity == Quantity::Temperature) {
-                    setpoint.dial.hear_room(now.steady, value);
+                    setpoint.control.hear_room(now.steady, value);
                 }
             }
         }
@@ -136,7 +136,7 @@ impl Driver {
         self.metering.hear(now, watts);
         self.switch.iter_mut().for_each(|switch| switch.relay.measure(now, watts));
         if let Some(setpoint) = &mut self.setpoint {
-            setpoint.dial.measure(now, watts, &self.links[setpoint.link].device);
+            setpoint.control.measure(now, watts, &self.links[setpoint.link].device);
         }
     }
 
@@ -203,7 +203,7 @@ impl Driver {
         let is_stale = self.reading_expires_at().is_some_and(|at| at <= now);
         if is_stale {
             self.switch.iter_mut().for_each(|switch| switch.relay.forget_reading());
-            self.setpoint.iter_mut().for_each(|setpoint| setpoint.dial.forget_reading());
+            self.setpoint.iter_mut().for_each(|setpoint| setpoint.control.forget_reading());
         }
         // One that is away has an alarm of its own, and an inverter may sleep at night.
         let is_there = self.meter.is_some_and(|index| !self.links[index].is_away(now));
@@ -244,9 +244,9 @@ impl Driver {
         self.links.iter().for_each(|link| link.raise_alarms(now, alarms));
         self.senses.raise_alarms(&self.links, alarms);
         self.boost.iter().for_each(|boost| boost.raise_alarms(now, alarms));
-        if let Some(Setpoint { link, dial, .. }) = &self.setpoint {
-            known.least_w = dial.least(&self.links[*link].device);
-            dial.raise_alarms(now, &self.links[*link], is_cut_off, alarms);
+        if let Some(Setpoint { link, control, .. }) = &self.setpoint {
+            known.least_w = control.least(&self.links[*link].device);
+            control.raise_alarms(now, &self.links[*link], is_cut_off, alarms);
         }
         let mut parked = false;
         if let Some(Switch { link, relay, rest, .. }) = &self.switch {
@@ -268,20 +268,20 @@ impl Driver {
 
     fn setting(&self) -> Option<Setting> {
         let relay = self.switch.as_ref().map(|switch| switch.relay.setting());
-        let dial = self.setpoint.as_ref().map(|setpoint| setpoint.dial.setting());
+        let control = self.setpoint.as_ref().map(|setpoint| setpoint.control.setting());
         if self.dry {
             let asked = if let Order::Given(set) = self.orders.present { set.power_w } else { Watts::ZERO };
-            let watts = if dial.is_none() && asked > Watts::ZERO { self.equipment.rating } else { asked };
-            return relay.or(dial).map(|_| Setting { low_w: watts, high_w: watts, ..Setting::default() });
+            let watts = if control.is_none() && asked > Watts::ZERO { self.equipment.rating } else { asked };
+            return relay.or(control).map(|_| Setting { low_w: watts, high_w: watts, ..Setting::default() });
         }
-        let Some((relay, dial)) = relay.zip(dial) else { return relay.or(dial) };
+        let Some((relay, control)) = relay.zip(control) else { return relay.or(control) };
         // In series: the set-point holds only as far as the relay is closed.
         Some(if relay.high_w == Watts::ZERO {
             relay
         } else if relay.low_w > Watts::ZERO {
-            Setting { measured: relay.measured && dial.measured, ..dial }
+            Setting { measured: relay.measured && control.measured, ..control }
         } else {
-            Setting { low_w: dial.low_w.min(Watts::ZERO), high_w: dial.high_w.max(Watts::ZERO), ..relay }
+            Setting { low_w: control.low_w.min(Watts::ZERO), high_w: control.high_w.max(Watts::ZERO), ..relay }
         })
     }
 }

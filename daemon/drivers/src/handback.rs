@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::device::Role;
-use crate::link::{Link, News};
+use crate::link::{DeviceLink, News};
 use crate::settings::Devices;
 use crate::timing::ROUND_TRIP;
 
@@ -114,7 +114,7 @@ impl Keeper {
 
     /// Notes how the device is `found`. `is_due` says that a command is waiting, and `may_tell` that the device is
     /// one that says how it is set.
-    pub fn look(&mut self, now: Instant, link: &Link, found: Option<Original>, is_due: bool, may_tell: bool) {
+    pub fn look(&mut self, now: Instant, link: &DeviceLink, found: Option<Original>, is_due: bool, may_tell: bool) {
         match &mut self.stage {
             Stage::Looking(until) => {
                 *until = (!link.said_offline()).then(|| until.unwrap_or(now + ROUND_TRIP));

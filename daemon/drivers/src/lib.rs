@@ -1,13 +1,12 @@
 //! Drivers: they speak each device's dialect, so that agents need only watts and degrees.
 //!
-//! A *dialect* spells and reads one firmware's messages. A *link* is one device in one role. The *relay* and the *dial*
+//! A *dialect* spells and reads one firmware's messages. A *link* is one device in one role. The *relay* and the *set-point control*
 //! work out what their device may be drawing. A *driver* joins them into one agent's `mahas/device/<id>/state`.
 
 mod actuator;
 mod boost;
 mod currents;
 mod device;
-mod dial;
 mod dialect;
 mod driver;
 mod flood;
@@ -22,6 +21,7 @@ mod relay;
 mod report;
 mod rest;
 mod senses;
+mod setpoint;
 mod settings;
 mod state;
 mod survey;

@@ -11,7 +11,7 @@ use crate::report::Report;
 use crate::timing::{PATIENCE, first_after};
 use crate::via::Connection;
 
-pub(crate) struct Link {
+pub(crate) struct DeviceLink {
     /// With what the device has told of itself.
     pub device: Device,
     configured: Device,
@@ -61,7 +61,7 @@ pub(crate) struct News {
     pub returned: bool,
 }
 
-impl Link {
+impl DeviceLink {
     pub fn new(setup: Setup<()>) -> Self {
         let (device, role) = (setup.device.clone(), setup.role);
         let (parts, dialect) = (device.keys.parts(&setup), device.keys.open(setup));
@@ -239,9 +239,9 @@ impl Link {
 
 /// The word of the first link that has one. A device that cannot be asked may keep silent for good, so beside it a
 /// sleeping sensor, or for a switch an absent meter, must not make the whole load unreachable.
-pub(crate) fn online(links: &[Link], now: Instant) -> Option<bool> {
+pub(crate) fn online(links: &[DeviceLink], now: Instant) -> Option<bool> {
     let first = links.first()?;
-    let speaks_for_it = |link: &&Link| match first.role {
+    let speaks_for_it = |link: &&DeviceLink| match first.role {
         Role::Switch => link.role == Role::Switch || first.dialect.answers(),
         Role::Setpoint | Role::Meter => link.role != Role::Sensor,
         Role::Sensor => true,
@@ -250,7 +250,7 @@ pub(crate) fn online(links: &[Link], now: Instant) -> Option<bool> {
 }
 
 /// All that these links listen to, less any filter that another covers.
-pub(crate) fn subscriptions<'a>(links: impl IntoIterator<Item = &'a Link>) -> Vec<String> {
+pub(crate) fn subscriptions<'a>(links: impl IntoIterator<Item = &'a DeviceLink>) -> Vec<String> {
     let mut all: Vec<&String> = links.into_iter().flat_map(|link| &link.filters).collect();
     all.sort();
     all.dedup();

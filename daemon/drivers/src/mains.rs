@@ -6,7 +6,7 @@ use mahas_protocol::{AgentId, Context, Instant, Message, Node};
 
 use crate::device::Quantity;
 use crate::flood::Flood;
-use crate::link::{self, Link};
+use crate::link::{self, DeviceLink};
 use crate::power::Reading;
 use crate::settings::Meter;
 use crate::state::{Outbox, State};
@@ -21,7 +21,7 @@ const SLOW_GAPS: u32 = 5;
 
 pub(crate) struct Mains {
     state: State,
-    link: Link,
+    link: DeviceLink,
     flood: Flood,
     poll_at: Option<Instant>,
     link_deadline: Option<Instant>,

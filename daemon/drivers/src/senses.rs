@@ -5,7 +5,7 @@ use std::time::Duration;
 use mahas_protocol::{Alarms, Instant};
 
 use crate::device::{Quantity, Role};
-use crate::link::{Link, News};
+use crate::link::{DeviceLink, News};
 
 /// A sensor that sleeps is gone again within this time of connecting, its will included.
 const SHORT_VISIT: Duration = Duration::from_secs(180);
@@ -27,7 +27,7 @@ impl Senses {
     }
 
     /// Returns the quantities that are no longer known.
-    pub fn hear(&mut self, now: Instant, index: usize, link: &Link, news: &News) -> Vec<Quantity> {
+    pub fn hear(&mut self, now: Instant, index: usize, link: &DeviceLink, news: &News) -> Vec<Quantity> {
         if !link.said_offline() {
             self.lost.retain(|&lost| lost != index);
             if news.report.online == Some(true) || news.returned {
@@ -47,7 +47,7 @@ impl Senses {
         dropped.into_iter().map(|(quantity, _)| quantity).collect()
     }
 
-    pub fn raise_alarms(&self, links: &[Link], alarms: &mut Alarms) {
+    pub fn raise_alarms(&self, links: &[DeviceLink], alarms: &mut Alarms) {
         // The other roles have alarms of their own.
         let lost = self.lost.iter().map(|&index| &links[index]).find(|link| link.role == Role::Sensor);
         alarms.set("sensor_offline", lost.is_some(), || {

@@ -11,7 +11,7 @@ use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 
 use crate::device::{Device, Quantity, Role, TimerChoice, Unit};
 use crate::dialect::{Setup, Timer};
-use crate::link::Link;
+use crate::link::DeviceLink;
 use crate::via::Need;
 
 const USUAL_DEADMAN_S: u32 = 600;
@@ -218,13 +218,13 @@ impl Devices {
         self.boost.as_ref().is_some_and(|boost| std::ptr::eq(boost, device))
     }
 
-    pub(crate) fn links(&self, agent: &AgentId, equipment: Option<Equipment>) -> impl Iterator<Item = Link> {
+    pub(crate) fn links(&self, agent: &AgentId, equipment: Option<Equipment>) -> impl Iterator<Item = DeviceLink> {
         let (deadman, fallback) =
             (self.deadman(agent), equipment.map_or(Fallback::Off, |equipment| self.fallback(equipment)));
         self.all().zip(0..).map(move |((role, device), seat)| {
             let fallback = if self.is_boost(device) { Fallback::Off } else { fallback };
             let fallback = if role == Role::Switch { device.contact_fallback(fallback) } else { fallback };
-            Link::new(Setup {
+            DeviceLink::new(Setup {
                 device: device.clone(),
                 keys: (),
                 role,
@@ -337,8 +337,8 @@ impl Meter {
         crate::link::subscriptions([&self.link()])
     }
 
-    pub(crate) fn link(&self) -> Link {
-        Link::new(Setup {
+    pub(crate) fn link(&self) -> DeviceLink {
+        DeviceLink::new(Setup {
             device: self.0.clone(),
             keys: (),
             role: Role::Meter,

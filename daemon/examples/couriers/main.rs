@@ -3,8 +3,8 @@
 //! These are plain MQTT clients that use no code of mahas. `docs/examples.md` shows how to run them.
 
 mod itinerary;
-mod link;
 mod mind;
+mod mqtt;
 mod route;
 mod wheels;
 
@@ -17,7 +17,7 @@ const SERVICE: &str = "delivery";
 #[derive(Parser)]
 struct Arguments {
     #[command(flatten)]
-    broker: link::Broker,
+    broker: mqtt::Broker,
     #[command(subcommand)]
     part: Part,
 }

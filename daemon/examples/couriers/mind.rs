@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::itinerary::Itinerary;
-use crate::link::{Broker, Event, Link};
+use crate::mqtt::{Broker, Event, Mqtt};
 use crate::route::{self, ATLAS_TOPIC, Atlas, Point};
 use crate::{SERVICE, wheels};
 
@@ -21,7 +21,7 @@ struct Job {
 
 struct Mind {
     id: String,
-    link: Link,
+    mqtt: Mqtt,
     atlas: Atlas,
     /// `None` while the wheels are away.
     position: Option<Point>,
@@ -34,10 +34,10 @@ struct Mind {
 pub fn run(broker: &Broker, id: String, home: String) -> anyhow::Result<()> {
     let (presence, position) = (format!("agent/{id}/presence"), wheels::position_topic(&id));
     let filters = ["order/+", "dispatch/demand/dispatcher", ATLAS_TOPIC, &position];
-    let (link, events) = Link::open(broker, &format!("{id}-mind"), &filters, (&presence, r#"{"online":false}"#));
+    let (mqtt, events) = Mqtt::open(broker, &format!("{id}-mind"), &filters, (&presence, r#"{"online":false}"#));
     let itinerary = Itinerary { heading: home, stops: Vec::new() };
     let (atlas, jobs, retained) = Default::default();
-    let mut mind = Mind { id, link, atlas, position: None, itinerary, jobs, retained };
+    let mut mind = Mind { id, mqtt, atlas, position: None, itinerary, jobs, retained };
     loop {
         match events.recv()? {
             Event::Connected => mind.retained.clear(),
@@ -71,7 +71,7 @@ impl Mind {
             }
             Err(fault) => answer["reason"] = fault.into(),
         }
-        self.link.publish(&format!("dispatch/proposition/{}", self.id), &answer)
+        self.mqtt.publish(&format!("dispatch/proposition/{}", self.id), &answer)
     }
 
     fn note_order(&mut self, number: u64, order: Value) -> anyhow::Result<()> {
@@ -92,7 +92,7 @@ impl Mind {
         if job.order["status"] == status || status == "awarded" {
             return Ok(());
         }
-        self.link.publish(&format!("dispatch/progress/{}", self.id), &json!({"number": number, "status": status}))
+        self.mqtt.publish(&format!("dispatch/progress/{}", self.id), &json!({"number": number, "status": status}))
     }
 
     fn act(&mut self) -> anyhow::Result<()> {
@@ -142,7 +142,7 @@ impl Mind {
 
     fn retain(&mut self, topic: String, payload: Value) -> anyhow::Result<()> {
         if self.retained.get(&topic) != Some(&payload) {
-            self.link.retain(&topic, &payload)?;
+            self.mqtt.retain(&topic, &payload)?;
             self.retained.insert(topic, payload);
         }
         Ok(())

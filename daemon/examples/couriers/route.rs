@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::SERVICE;
-use crate::link::{Broker, Event, Link};
+use crate::mqtt::{Broker, Event, Mqtt};
 
 pub const ATLAS_TOPIC: &str = "agent/route/atlas";
 pub const CORRIDOR_Y: f64 = 50.0;
@@ -58,13 +58,13 @@ pub fn ends(atlas: &Atlas, order: &Value) -> Result<(String, String), String> {
 
 pub fn run(broker: &Broker) -> anyhow::Result<()> {
     let (atlas, presence) = (atlas(), "agent/route/presence");
-    let (link, events) =
-        Link::open(broker, "route", &["dispatch/demand/dispatcher"], (presence, r#"{"online":false}"#));
+    let (mqtt, events) =
+        Mqtt::open(broker, "route", &["dispatch/demand/dispatcher"], (presence, r#"{"online":false}"#));
     loop {
         match events.recv()? {
             Event::Connected => {
-                link.retain(ATLAS_TOPIC, &atlas)?;
-                link.retain(
+                mqtt.retain(ATLAS_TOPIC, &atlas)?;
+                mqtt.retain(
                     presence,
                     &json!({"online": true, "kind": "route", "checks": [SERVICE], "mechanisms": []}),
                 )?;
@@ -73,7 +73,7 @@ pub fn run(broker: &Broker) -> anyhow::Result<()> {
                 let fault = ends(&atlas, &call["order"]).err();
                 let (negotiation, valid) = (&call["negotiation"], fault.is_none());
                 let verdict = json!({"type": "verdict", "negotiation": negotiation, "valid": valid, "reason": fault});
-                link.publish("dispatch/proposition/route", &verdict)?;
+                mqtt.publish("dispatch/proposition/route", &verdict)?;
             }
             Event::Message(..) => {}
         }

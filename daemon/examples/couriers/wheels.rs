@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
-use crate::link::{Broker, Event, Link};
+use crate::mqtt::{Broker, Event, Mqtt};
 use crate::route::{CORRIDOR_Y, Point};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -35,18 +35,18 @@ fn advance(from: Point, to: Point, step_m: f64) -> Point {
 pub fn run(broker: &Broker, id: &str, speed_m_s: f64) -> anyhow::Result<()> {
     anyhow::ensure!(speed_m_s > 0.0, "the speed must be above 0");
     let topic = position_topic(id);
-    let (link, events) = Link::open(broker, &format!("{id}-wheels"), &[&target_topic(id)], (&topic, ""));
+    let (mqtt, events) = Mqtt::open(broker, &format!("{id}-wheels"), &[&target_topic(id)], (&topic, ""));
     let mut position = Point { x: 50.0, y: CORRIDOR_Y };
     let (mut target, mut next_tick) = (position, Instant::now());
     loop {
         match events.recv_timeout(next_tick.saturating_duration_since(Instant::now())) {
-            Ok(Event::Connected) => link.retain(&topic, &position)?,
+            Ok(Event::Connected) => mqtt.retain(&topic, &position)?,
             Ok(Event::Message(_, point)) => target = Point::deserialize(point).unwrap_or(position),
             Err(RecvTimeoutError::Timeout) => {
                 next_tick = Instant::now() + TICK;
                 if position != target {
                     position = advance(position, target, speed_m_s * TICK.as_secs_f64());
-                    link.retain(&topic, &position)?;
+                    mqtt.retain(&topic, &position)?;
                 }
             }
             Err(error) => return Err(error.into()),

@@ -70,7 +70,7 @@ impl Item {
             Some(SetpointKind::Mode) if is_battery => Actuator::Inverter,
             None if is_battery && roles.meter => Actuator::Inverter,
             Some(SetpointKind::Temperature) => Actuator::Thermostat,
-            Some(SetpointKind::Power) if !(roles.switch && spec.needs_plug()) => Actuator::Dial,
+            Some(SetpointKind::Power) if !(roles.switch && spec.needs_plug()) => Actuator::PowerSetpoint,
             _ if roles.switch => Actuator::Plug,
             _ => spec.usual_actuator(),
         };

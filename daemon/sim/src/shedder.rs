@@ -44,7 +44,8 @@ impl Shedder {
         for (_, index, least) in queue {
             let (_, room) = leeway(world, index, &counted);
             let one = &mut world.installed[index];
-            let least = if one.item.actuator == Actuator::Dial { least.min(one.rating()) } else { one.rating() };
+            let least =
+                if one.item.actuator == Actuator::PowerSetpoint { least.min(one.rating()) } else { one.rating() };
             let runs = room >= least && moment.time >= self.resting_until[index];
             if !runs && one.allowed() > 0.0 {
                 self.resting_until[index] = moment.time + REST;
@@ -66,7 +67,8 @@ impl Shedder {
 
 /// Turns down the generators that take a set-point, as far as a limit on export asks.
 fn curtail(world: &mut World, counted: &mut [f64]) {
-    let can_be_curtailed = |one: &Installed| one.item.spec.is_generator() && one.item.actuator == Actuator::Dial;
+    let can_be_curtailed =
+        |one: &Installed| one.item.spec.is_generator() && one.item.actuator == Actuator::PowerSetpoint;
     for index in 0..counted.len() {
         if can_be_curtailed(&world.installed[index]) {
             let (least, _) = leeway(world, index, counted);

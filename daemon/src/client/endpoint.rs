@@ -18,7 +18,7 @@ pub struct Endpoint {
     /// Name and password.
     pub login: Option<(String, String)>,
     pub tls: Option<Arc<ClientConfig>>,
-    /// A cut link is noticed within twice this time.
+    /// A cut connection is noticed within twice this time.
     pub keep_alive: Duration,
     /// Larger messages are dropped, in both directions.
     pub max_packet_bytes: usize,

@@ -2,8 +2,8 @@
 //!
 //! Each node is a task with an MQTT connection and a will of its own. One that panics ends alone.
 
+mod connection;
 mod endpoint;
-mod link;
 mod session;
 mod transport;
 mod worker;
@@ -19,8 +19,8 @@ use mahas_transports::Connection;
 use tokio::sync::{Barrier, Notify, mpsc, oneshot, watch};
 
 use crate::Clock;
+pub(crate) use connection::LONGEST_PAUSE;
 pub use endpoint::Endpoint;
-pub(crate) use link::LONGEST_PAUSE;
 use session::Session;
 pub(crate) use worker::{Lane, Worker};
 

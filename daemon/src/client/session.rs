@@ -11,7 +11,7 @@ use mahas_transports::Allowance;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinError, JoinSet};
 
-use super::link::{Happening, Link};
+use super::connection::{BrokerConnection, Happening};
 use super::{Ending, Phase, Pulse, Request, Setup, Worker};
 use crate::replay::is_for_device;
 
@@ -32,7 +32,7 @@ pub struct Session {
     name: String,
     setup: Setup,
     pulse: Arc<Pulse>,
-    link: Link,
+    connection: BrokerConnection,
     deadline: Option<Instant>,
     outgoing: Vec<Message>,
     jobs: JoinSet<Box<dyn Any + Send>>,
@@ -49,7 +49,13 @@ impl Session {
         let name = node.name();
         let client_id = format!("mahas-{}{}", name.replace('/', "-"), setup.id_suffix);
         Self {
-            link: Link::new(setup.endpoint.clone(), &client_id, node.subscriptions(), node.will(), setup.gate.clone()),
+            connection: BrokerConnection::new(
+                setup.endpoint.clone(),
+                &client_id,
+                node.subscriptions(),
+                node.will(),
+                setup.gate.clone(),
+            ),
             node,
             name,
             setup,
@@ -89,7 +95,7 @@ impl Session {
                 Some((key, result)) = next_commit(&mut self.commits), if listening => {
                     self.call(|node, cx| node.on_commit(cx, &key, result));
                 }
-                happening = self.link.next(), if listening => match happening {
+                happening = self.connection.next(), if listening => match happening {
                     Happening::Up => self.call(|node, cx| node.on_connect(cx)),
                     Happening::Message(message) => self.hear(message),
                     Happening::Down => {}
@@ -145,7 +151,7 @@ impl Session {
             }
         }
         self.send().await;
-        self.link.close().await;
+        self.connection.close().await;
     }
 
     fn call(&mut self, handler: impl FnOnce(&mut dyn Node, &mut Context)) {
@@ -196,9 +202,9 @@ impl Session {
 
     async fn send(&mut self) {
         if !self.outgoing.is_empty() {
-            self.link.send(std::mem::take(&mut self.outgoing)).await;
+            self.connection.send(std::mem::take(&mut self.outgoing)).await;
         }
-        self.pulse.enter(if self.link.is_up() { Phase::Connected } else { Phase::Away });
+        self.pulse.enter(if self.connection.is_up() { Phase::Connected } else { Phase::Away });
     }
 }
 

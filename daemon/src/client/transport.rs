@@ -10,7 +10,7 @@ use mahas_transports::{Connection, Port};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
-use super::link::{Happening, Link};
+use super::connection::{BrokerConnection, Happening};
 use super::{Ending, Phase, Pulse, Setup};
 
 /// How long the drivers' last commands get at a stop.
@@ -25,7 +25,7 @@ pub async fn serve(
 ) {
     let will = Status::offline("the gateway is not serving it").message(&name);
     let (client_id, filters) = (format!("mahas-via-{name}{}", setup.id_suffix), vec![Route::requests(&name)]);
-    let mut link = Link::new(setup.endpoint, &client_id, filters, Some(will.clone()), setup.gate);
+    let mut connection = BrokerConnection::new(setup.endpoint, &client_id, filters, Some(will.clone()), setup.gate);
     let (port, mut desk) = Port::open(&name, setup.dry_run);
     let mut running = pin!(connection.run(port));
     // When this comes back from the broker, so has everything that the drivers sent before they stopped.
@@ -37,24 +37,24 @@ pub async fn serve(
                 if ending.is_err() {
                     return;
                 }
-                (give_up_at, has_all) = (Some(Instant::now() + LAST_COMMANDS), !link.is_up());
-                link.send(vec![last.clone()]).await;
+                (give_up_at, has_all) = (Some(Instant::now() + LAST_COMMANDS), !connection.is_up());
+                connection.send(vec![last.clone()]).await;
             }
             () = sleep_until(give_up_at.unwrap_or_else(Instant::now)), if give_up_at.is_some() => {
                 log::warn!("connection {name} did not confirm its last commands");
                 break;
             }
             () = &mut running => return,
-            happening = link.next() => match happening {
-                Happening::Up => link.send(desk.status().into_iter().collect()).await,
+            happening = connection.next() => match happening {
+                Happening::Up => connection.send(desk.status().into_iter().collect()).await,
                 Happening::Message(message) if message == last => has_all = give_up_at.is_some(),
                 Happening::Message(message) => desk.take(&message),
                 Happening::Down => {}
             },
-            message = desk.next() => link.send(vec![message]).await,
+            message = desk.next() => connection.send(vec![message]).await,
         }
-        pulse.enter(if link.is_up() { Phase::Connected } else { Phase::Away });
+        pulse.enter(if connection.is_up() { Phase::Connected } else { Phase::Away });
     }
-    link.send(vec![will]).await;
-    link.close().await;
+    connection.send(vec![will]).await;
+    connection.close().await;
 }

@@ -1,10 +1,10 @@
 //! The running daemon: store, broker, web server and a client for each node, under one supervisor.
 
 mod claim;
-mod crew;
+mod daemon_node;
+mod discovery;
 mod embedded;
-mod scout;
-mod steward;
+mod running;
 mod supervisor;
 mod web;
 

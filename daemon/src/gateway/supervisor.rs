@@ -9,9 +9,9 @@ use mahas_protocol::Alarm;
 use mahas_store::Store;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::crew::{Changes, Crew};
+use super::daemon_node::{self, Board, DaemonNode};
 use super::embedded::Embedded;
-use super::steward::{self, Board, Steward};
+use super::running::{Changes, RunningNodes};
 use super::web::Web;
 use super::{Health, Options, claim};
 use crate::blueprint::Stage;
@@ -41,7 +41,7 @@ pub struct Supervisor {
     instance: String,
     embedded: Option<Embedded>,
     web: Option<Web>,
-    crew: Crew,
+    running: RunningNodes,
     board: Board,
     health: watch::Sender<Health>,
     reload_alarm: Option<Alarm>,
@@ -77,7 +77,7 @@ impl Supervisor {
         let instance = format!("{:016x}", fastrand::u64(..));
         let summary = format!("waiting for the broker {}", setup.endpoint);
         Ok(Self {
-            crew: Crew::new(setup.clone(), own_stores, instance.clone(), options.hang_after),
+            running: RunningNodes::new(setup.clone(), own_stores, instance.clone(), options.hang_after),
             health: watch::Sender::new(Health { is_ready: false, is_alive: true, summary }),
             first_config: config.clone(),
             config,
@@ -117,10 +117,10 @@ impl Supervisor {
     /// Until `orders` closes or something fatal happens.
     pub async fn run(mut self, mut orders: mpsc::Receiver<Order>) -> anyhow::Result<()> {
         let outcome = self.supervise(&mut orders).await;
-        self.crew.align_with(Vec::new()).await;
+        self.running.align_with(Vec::new()).await;
         self.web = None;
         self.embedded.iter().for_each(Embedded::save_retained);
-        let stores: Vec<_> = self.crew.stores().cloned().collect();
+        let stores: Vec<_> = self.running.stores().cloned().collect();
         tokio::task::spawn_blocking(move || stores.iter().for_each(Store::close)).await?;
         if let Some(embedded) = &self.embedded {
             embedded.broker.shutdown().await;
@@ -142,7 +142,7 @@ impl Supervisor {
                 }
             }
         }
-        self.crew.align_with(self.blueprints()).await;
+        self.running.align_with(self.blueprints()).await;
         self.excused = Instant::now();
         loop {
             self.tend(Instant::now());
@@ -172,8 +172,8 @@ impl Supervisor {
         let mut all = self.config.blueprints(network, lineup);
         all.extend(self.connections.clone().into_iter().map(Blueprint::transport));
         let (board, instance) = (self.board.clone(), self.instance.clone());
-        all.push(Blueprint::of(Stage::Steward, self.config.retained_topics(), move |topics| {
-            Box::new(Steward::new(board.clone(), instance.clone(), dry_run, topics.clone()))
+        all.push(Blueprint::of(Stage::Daemon, self.config.retained_topics(), move |topics| {
+            Box::new(DaemonNode::new(board.clone(), instance.clone(), dry_run, topics.clone()))
         }));
         if let Some(store) = self.setup.store.clone() {
             all.push(Blueprint::of(Stage::Observer, self.config.house.home.clone(), move |home| store.recorder(home)));
@@ -185,7 +185,7 @@ impl Supervisor {
 
     async fn reload(&mut self, config: Result<Config, ConfigError>) -> anyhow::Result<()> {
         self.adopt(config)?;
-        let Changes { started, replaced, stopped } = self.crew.align_with(self.blueprints()).await;
+        let Changes { started, replaced, stopped } = self.running.align_with(self.blueprints()).await;
         log::info!("reloaded: {started} nodes started, {replaced} replaced, {stopped} stopped");
         self.excused = Instant::now();
         Ok(())
@@ -216,11 +216,11 @@ impl Supervisor {
     }
 
     fn tend(&mut self, now: Instant) {
-        self.crew.tend(now);
-        self.web.iter().for_each(|web| web.follow(&self.crew));
+        self.running.tend(now);
+        self.web.iter().for_each(|web| web.follow(&self.running));
         self.embedded.iter().for_each(Embedded::save_retained);
 
-        let is_ready = self.crew.disconnected() == 0;
+        let is_ready = self.running.disconnected() == 0;
         let was_ready = self.health.borrow().is_ready;
         if is_ready && !was_ready && self.embedded.is_none() {
             log::info!("connected to {}", self.setup.endpoint);
@@ -231,7 +231,7 @@ impl Supervisor {
         let mut notes = self.board.notes();
         if (notes.all_subscribed, &notes.alarms) != (is_ready, &alarms) {
             (notes.all_subscribed, notes.alarms) = (is_ready, alarms);
-            self.crew.handle(steward::NAME).map(|steward| steward.tell(()));
+            self.running.handle(daemon_node::NAME).map(|daemon_node| daemon_node.tell(()));
         }
         drop(notes);
         let health = Health { is_ready, is_alive: self.is_alive(now), summary };
@@ -243,10 +243,10 @@ impl Supervisor {
 
     fn alarms(&self, now: Instant) -> Vec<Alarm> {
         let failed =
-            self.crew.failures().map(|(name, what)| alarm("node_failed", format!("{name} {what}; see the log")));
+            self.running.failures().map(|(name, what)| alarm("node_failed", format!("{name} {what}; see the log")));
         let outage = self.outage.filter(|&since| now - since >= BRIEF_OUTAGE);
         let outage = outage.map(|_| alarm("broker", format!("not every node can reach {}", self.setup.endpoint)));
-        self.crew
+        self.running
             .stores()
             .flat_map(Store::alarms)
             .chain(failed)
@@ -257,20 +257,20 @@ impl Supervisor {
 
     fn is_alive(&mut self, now: Instant) -> bool {
         if self.options.parts.is_some() {
-            return self.crew.stuck().next().is_none();
+            return self.running.stuck().next().is_none();
         }
         let mut patience = 2 * self.config.request_gap() + REQUEST_SLACK;
         if self.embedded.is_none() {
             // A restart does not bring the owner's broker back, and a cut link takes a while to show.
             patience += 2 * self.setup.endpoint.keep_alive;
-            let is_cut_off = |name| self.crew.handle(name).is_some_and(|client| !client.is_connected());
-            let has_failed = self.crew.failures().any(|(name, _)| name == RESOURCE);
-            if is_cut_off(steward::NAME) || is_cut_off(RESOURCE) && !has_failed {
+            let is_cut_off = |name| self.running.handle(name).is_some_and(|client| !client.is_connected());
+            let has_failed = self.running.failures().any(|(name, _)| name == RESOURCE);
+            if is_cut_off(daemon_node::NAME) || is_cut_off(RESOURCE) && !has_failed {
                 self.excused = now;
             }
         }
         let heard = self.board.notes().last_request.map_or(self.excused, |at| at.max(self.excused));
-        now.saturating_duration_since(heard) <= patience && self.crew.stuck().all(|name| name != RESOURCE)
+        now.saturating_duration_since(heard) <= patience && self.running.stuck().all(|name| name != RESOURCE)
     }
 
     fn summary(&self, alarms: &[Alarm]) -> String {

@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use mahas_home_assistant::Totals;
 use mahas_protocol::Message;
 use mahas_store::{History, Store};
-use mahas_web::{Link, Picture, Server, Serving, Site};
+use mahas_web::{BrokerAccess, Picture, Server, Serving, Site};
 use tokio::sync::watch;
 
 use super::Options;
-use super::crew::Crew;
-use super::scout::Scout;
+use super::discovery::DiscoveryNode;
+use super::running::RunningNodes;
 use crate::blueprint::Stage;
 use crate::client::{Handle, Lane};
 use crate::{Blueprint, Clock, Config};
@@ -34,7 +34,7 @@ impl Web {
         let serving = server.start(Site {
             picture: picture.clone(),
             home: config.house.home.clone(),
-            link: Arc::new(MirrorLink { clock: options.clock, client: client.subscribe() }),
+            link: Arc::new(MirrorAccess { clock: options.clock, client: client.subscribe() }),
             history: store.history(),
             buttons: options.buttons.clone(),
         })?;
@@ -46,29 +46,29 @@ impl Web {
     pub fn blueprints(&self, config: &Config) -> Vec<Blueprint> {
         let (picture, history) = (self.picture.clone(), self.history.clone());
         let is_empty = config.house.agents.is_empty();
-        let scout =
-            is_empty.then(|| Blueprint::new(move || Box::new(Scout::new(picture.clone()))).on(Lane::Background));
+        let discovery = is_empty
+            .then(|| Blueprint::new(move || Box::new(DiscoveryNode::new(picture.clone()))).on(Lane::Background));
         let totals: Totals = Arc::new(move || history.totals().ok());
         let bridge = config.home_assistant.clone().map(|settings| {
             Blueprint::of(Stage::Observer, (settings, config.house.home.clone()), move |(settings, home)| {
                 mahas_home_assistant::bridge(settings, home, totals.clone())
             })
         });
-        [Some(self.mirror.clone()), scout, bridge].into_iter().flatten().collect()
+        [Some(self.mirror.clone()), discovery, bridge].into_iter().flatten().collect()
     }
 
     /// The page speaks through the mirror's client, which is a new one after a failure.
-    pub fn follow(&self, crew: &Crew) {
-        self.client.send_replace(crew.handle(&self.mirror.name).cloned());
+    pub fn follow(&self, running: &RunningNodes) {
+        self.client.send_replace(running.handle(&self.mirror.name).cloned());
     }
 }
 
-struct MirrorLink {
+struct MirrorAccess {
     clock: Clock,
     client: watch::Receiver<Option<Handle>>,
 }
 
-impl Link for MirrorLink {
+impl BrokerAccess for MirrorAccess {
     fn now(&self) -> Timestamp {
         self.clock.now().wall
     }

@@ -202,12 +202,12 @@ fn without_a_disk_commits_fail_and_saves_wait_for_it() {
 
 #[test]
 fn a_backup_taken_while_running_is_restored_and_the_old_store_kept() {
-    let (dir, shelf) = (tempdir().unwrap(), tempdir().unwrap());
-    let file = shelf.path().join("backup.db");
+    let (dir, latest) = (tempdir().unwrap(), tempdir().unwrap());
+    let file = latest.path().join("backup.db");
     let store = Store::open(&dir).unwrap();
     commit(&store, "order", "1").unwrap();
     backup(dir.path(), &file).unwrap();
-    assert_eq!(fs::read_dir(&shelf).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(&latest).unwrap().count(), 1);
     commit(&store, "order", "2").unwrap();
     assert!(backup(dir.path(), &file).unwrap_err().to_string().contains("exists already"));
     assert!(matches!(restore(dir.path(), &file), Err(Error::Locked(_))));
@@ -221,12 +221,12 @@ fn a_backup_taken_while_running_is_restored_and_the_old_store_kept() {
 
 #[test]
 fn a_bad_backup_is_refused_and_changes_nothing() {
-    let (dir, shelf) = (tempdir().unwrap(), tempdir().unwrap());
+    let (dir, latest) = (tempdir().unwrap(), tempdir().unwrap());
     store_of_many_pages(dir.path());
     let sound = fs::read(dir.path().join("mahas.db")).unwrap();
     let mut holed = sound.clone();
     holed[4096..3 * 4096].fill(0);
-    let file = shelf.path().join("backup.db");
+    let file = latest.path().join("backup.db");
     Connection::open(&file).unwrap().execute_batch("CREATE TABLE recipes (name)").unwrap();
     let foreign = fs::read(&file).unwrap();
     for content in [&foreign, &holed, &sound[..sound.len() / 2], b"some text", b""] {

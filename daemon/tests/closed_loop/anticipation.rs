@@ -183,7 +183,7 @@ fn a_first_start_during_a_busy_quarter_of_an_hour_asks_nothing_about_the_night()
 }
 
 #[test]
-fn the_services_of_one_machine_take_turns_and_each_gets_its_own_course() {
+fn the_services_of_one_machine_take_turns_and_each_gets_its_own_plan() {
     let setup = Setup::new(9000).prices(|time| if time.hour() == 2 { 0.1 } else { 0.3 });
     let mut house = with_outsiders(setup, &["pump"]);
     let store = |kwh: f64| {
@@ -195,7 +195,7 @@ fn the_services_of_one_machine_take_turns_and_each_gets_its_own_course() {
     house.negotiate("anticipation", &["pump"], |_, _| json!({ "store": store(2.0), "other_stores": [store(1.0)] }));
     let accepted = house.last("mahas/anticipation/decision/pump");
     assert!((8..12).all(|slot| (1950..2005).contains(&accepted["power_w"][slot].as_i64().unwrap())), "{accepted}");
-    for (course, kwh) in [(&accepted, 2.0), (&accepted["other_stores"][0], 1.0)] {
-        assert!((course["level"][15].as_f64().unwrap() - kwh).abs() < 0.05, "{accepted}");
+    for (plan, kwh) in [(&accepted, 2.0), (&accepted["other_stores"][0], 1.0)] {
+        assert!((plan["level"][15].as_f64().unwrap() - kwh).abs() < 0.05, "{accepted}");
     }
 }

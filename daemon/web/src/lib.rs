@@ -8,13 +8,13 @@ pub mod snapshot;
 
 mod api;
 mod guard;
+mod latest;
 mod metrics;
 mod mirror;
 mod page;
 mod picture;
 mod server;
 mod settings;
-mod shelf;
 
 use std::sync::Arc;
 
@@ -30,13 +30,16 @@ pub use settings::Settings;
 pub struct Site {
     pub picture: Picture,
     pub home: Home,
-    pub link: Arc<dyn Link>,
+    pub link: Arc<dyn BrokerAccess>,
     pub history: History,
     pub buttons: Vec<Button>,
 }
 
+#[doc(hidden)]
+pub use BrokerAccess as Link;
+
 /// The daemon's clock and its connection to the broker.
-pub trait Link: Send + Sync {
+pub trait BrokerAccess: Send + Sync {
     fn now(&self) -> Timestamp;
     fn is_connected(&self) -> bool;
     /// False if the message was dropped.

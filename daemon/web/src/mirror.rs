@@ -102,12 +102,12 @@ impl Node for Mirror {
 
 impl Heard {
     fn note(&mut self, id: AgentId, facet: Facet, message: &Message, now: Now) {
-        let shelf = if id.is_reserved() { &mut self.house.own } else { &mut self.house.agents };
-        shelf.put((id, facet), message, now.steady);
+        let latest = if id.is_reserved() { &mut self.house.own } else { &mut self.house.agents };
+        latest.put((id, facet), message, now.steady);
         self.revisions.house += 1;
     }
 
-    /// When the shelf is full, the oldest finished orders make room.
+    /// When no room is left, the oldest finished orders make room.
     fn note_order(&mut self, number: OrderNumber, message: &Message, now: Now) {
         while !self.orders.put(number, message, now.steady) {
             let is_over = |old: &OrderNumber| self.orders.read(old).is_none_or(|old: Order| !old.status.is_open());

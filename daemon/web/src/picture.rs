@@ -11,8 +11,8 @@ use mahas_protocol::{AgentId, ErrorReport, Watts};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::latest::LatestMessages;
 use crate::negotiations::Log;
-use crate::shelf::Shelf;
 use crate::snapshot::Discovered;
 
 const MIB: usize = 1024 * 1024;
@@ -24,14 +24,14 @@ impl Default for Picture {
     fn default() -> Self {
         Self(Arc::new(Mutex::new(Heard {
             house: House {
-                agents: Shelf::new(8 * MIB),
-                own: Shelf::new(2 * MIB),
-                forecasts: Shelf::new(4 * MIB),
+                agents: LatestMessages::new(8 * MIB),
+                own: LatestMessages::new(2 * MIB),
+                forecasts: LatestMessages::new(4 * MIB),
                 places: BTreeMap::new(),
                 discovered: Arc::default(),
             },
-            plan: Shelf::new(5 * MIB),
-            orders: Shelf::new(4 * MIB),
+            plan: LatestMessages::new(5 * MIB),
+            orders: LatestMessages::new(4 * MIB),
             trail: VecDeque::new(),
             negotiations: Log::default(),
             refused_order: None,
@@ -63,8 +63,8 @@ impl Picture {
 
 pub(crate) struct Heard {
     pub house: House,
-    pub plan: Shelf<()>,
-    pub orders: Shelf<OrderNumber>,
+    pub plan: LatestMessages<()>,
+    pub orders: LatestMessages<OrderNumber>,
     pub trail: VecDeque<TrailPoint>,
     pub negotiations: Log,
     /// The latest error about `mahas/order/new`.
@@ -74,16 +74,16 @@ pub(crate) struct Heard {
 
 #[derive(Clone)]
 pub(crate) struct House {
-    pub agents: Shelf<(AgentId, Facet)>,
+    pub agents: LatestMessages<(AgentId, Facet)>,
     /// The gateway's own parts, which a crowd of outside agents must not displace.
-    pub own: Shelf<(AgentId, Facet)>,
-    pub forecasts: Shelf<Feed>,
+    pub own: LatestMessages<(AgentId, Facet)>,
+    pub forecasts: LatestMessages<Feed>,
     pub places: BTreeMap<AgentId, Position>,
     pub discovered: Arc<[Discovered]>,
 }
 
 impl House {
-    pub fn shelf_of(&self, id: &AgentId) -> &Shelf<(AgentId, Facet)> {
+    pub fn latest_of(&self, id: &AgentId) -> &LatestMessages<(AgentId, Facet)> {
         if id.is_reserved() { &self.own } else { &self.agents }
     }
 }

@@ -151,19 +151,19 @@ impl Snapshot {
 
 impl Agent {
     pub(crate) fn read(house: &House, id: &AgentId) -> Self {
-        let shelf = house.shelf_of(id);
-        let mut status: Option<Status> = shelf.read(&(id.clone(), Facet::Status));
+        let latest = house.latest_of(id);
+        let mut status: Option<Status> = latest.read(&(id.clone(), Facet::Status));
         if let Some(status) = &mut status {
             status.satisfaction = status.satisfaction.shown();
         }
         // An agent that only ever sent a status has no will to say otherwise.
         let unannounced = || Presence { online: status.is_some(), ..Presence::default() };
-        let presence = shelf.read(&(id.clone(), Facet::Presence)).unwrap_or_else(unannounced);
+        let presence = latest.read(&(id.clone(), Facet::Presence)).unwrap_or_else(unannounced);
         Self {
             id: id.clone(),
             invites_orders: !id.is_reserved() && presence.invites_orders(),
             presence,
-            device: shelf.read(&(id.clone(), Facet::Device)),
+            device: latest.read(&(id.clone(), Facet::Device)),
             place: house.places.get(id).copied(),
             status,
         }

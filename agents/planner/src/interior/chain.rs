@@ -1,7 +1,7 @@
 //! A chain's Newton step, by a Riccati recursion: backwards for each flow's feedback, forwards for the levels.
 //!
-//! A slot's flows are taken one after another, each as a link of its own, so no matrix is ever inverted. The variables
-//! are each link's flow, then the first level after each link, then two for each goal: what is missing, and the level
+//! A slot's flows are taken one after another, each as a stage of its own, so no matrix is ever inverted. The variables
+//! are each stage's flow, then the first level after each stage, then two for each goal: what is missing, and the level
 //! with that added.
 
 use std::array::from_fn;
@@ -21,7 +21,7 @@ const START: f64 = 0.3;
 /// The scale of a level that no flow can move.
 const LEAST_STRIDE: f64 = 1e-3;
 
-struct Link<const N: usize> {
+struct Stage<const N: usize> {
     keep: Matrix<N>,
     effect: Vector<N>,
     /// The flow falls by `feedback · levels`.
@@ -33,23 +33,23 @@ struct Link<const N: usize> {
 }
 
 struct Load {
-    link: usize,
+    stage: usize,
     balance: usize,
     weight: f64,
 }
 
 struct Goal {
-    link: usize,
+    stage: usize,
     missing_curvature: f64,
     total_curvature: f64,
 }
 
 struct Riccati<const N: usize> {
     flows: usize,
-    links: Vec<Link<N>>,
-    /// In the order of the links.
+    stages: Vec<Stage<N>>,
+    /// In the order of the stages.
     loads: Vec<Load>,
-    /// In the order of the links.
+    /// In the order of the stages.
     goals: Vec<Goal>,
 }
 
@@ -64,13 +64,13 @@ pub fn block(
     let (flows, mut loads) = (chain.flows.len(), Vec::new());
     for slot in 0..programme.slots {
         for &(balance, flow, weight) in members.iter().filter(|member| chain.flows[member.1][slot].is_open()) {
-            let (link, weight) = (slot * flows + flow, weight.at(slot));
+            let (stage, weight) = (slot * flows + flow, weight.at(slot));
             let row = slot * programme.balances.len() + balance;
-            entries.push(Entry { variable: (variables.values.len() + link) as u32, row: row as u32, weight });
-            loads.push(Load { link, balance, weight });
+            entries.push(Entry { variable: (variables.values.len() + stage) as u32, row: row as u32, weight });
+            loads.push(Load { stage, balance, weight });
         }
     }
-    loads.sort_by_key(|load| load.link);
+    loads.sort_by_key(|load| load.stage);
     let goals = add_variables(chain, programme.slots, variables);
     match chain.order {
         0 => Box::new(Riccati::<0>::new(chain, programme.slots, loads, goals)),
@@ -96,46 +96,49 @@ fn add_variables(chain: &Chain, slots: usize, variables: &mut Variables) -> Vec<
             }
         }
     }
-    let (course, first_level) = (chain.course(&start), variables.values.len());
-    for &level in &course {
+    let (trajectory, first_level) = (chain.trajectory(&start), variables.values.len());
+    for &level in &trajectory {
         (0..flows).for_each(|_| _ = variables.add(level, 0.0, 0.0));
     }
-    let last_link = |slot: usize| (slot + 1) * flows - 1;
+    let last_stage = |slot: usize| (slot + 1) * flows - 1;
     // What one slot at full power does is the scale of a level, whatever its unit.
     let stride =
         chain.flows.iter().flatten().map(|stage| (stage.most * stage.effect[0]).abs()).fold(LEAST_STRIDE, f64::max);
     for bound in &chain.bounds {
-        variables.bound(first_level + last_link(bound.slot), bound.sign, bound.side, bound.softness, stride);
+        variables.bound(first_level + last_stage(bound.slot), bound.sign, bound.side, bound.softness, stride);
     }
     let mut goals = chain.goals.clone();
     goals.sort_by_key(|goal| goal.slot);
     for goal in &goals {
-        let lacking = (goal.level - course[goal.slot]).max(0.0) + stride;
+        let lacking = (goal.level - trajectory[goal.slot]).max(0.0) + stride;
         let missing = variables.add(lacking, goal.price, 0.0);
-        let total = variables.add(course[goal.slot] + lacking, 0.0, 0.0);
+        let total = variables.add(trajectory[goal.slot] + lacking, 0.0, 0.0);
         variables.bound(missing, -1.0, 0.0, 0.0, 0.0);
         variables.bound(total, -1.0, -goal.level, 0.0, 0.0);
     }
-    goals.iter().map(|goal| Goal { link: last_link(goal.slot), missing_curvature: 0.0, total_curvature: 0.0 }).collect()
+    goals
+        .iter()
+        .map(|goal| Goal { stage: last_stage(goal.slot), missing_curvature: 0.0, total_curvature: 0.0 })
+        .collect()
 }
 
 impl<const N: usize> Riccati<N> {
     fn new(chain: &Chain, slots: usize, loads: Vec<Load>, goals: Vec<Goal>) -> Self {
         let flows = chain.flows.len();
-        let link = |slot: usize, flow: usize| Link {
+        let stage = |slot: usize, flow: usize| Stage {
             keep: if flow == 0 { from_fn(|row| from_fn(|column| chain.keep[slot][row][column])) } else { identity() },
             effect: from_fn(|row| chain.flows[flow][slot].effect[row]),
             feedback: [0.0; N],
             closed_loop: identity(),
             compliance: 0.0,
         };
-        let links = (0..slots).flat_map(|slot| (0..flows).map(move |flow| link(slot, flow))).collect();
-        Self { flows, links, loads, goals }
+        let stages = (0..slots).flat_map(|slot| (0..flows).map(move |flow| stage(slot, flow))).collect();
+        Self { flows, stages, loads, goals }
     }
 
     /// Where the goals' variables begin. A chain without levels has no variables for them.
     fn first_goal(&self) -> usize {
-        self.links.len() * if N == 0 { 1 } else { 2 }
+        self.stages.len() * if N == 0 { 1 } else { 2 }
     }
 }
 
@@ -145,35 +148,35 @@ impl<const N: usize> Block for Riccati<N> {
     }
 
     fn factor(&mut self, curvature: &[f64]) {
-        let (count, of_goals) = (self.links.len(), &curvature[self.first_goal()..]);
+        let (count, of_goals) = (self.stages.len(), &curvature[self.first_goal()..]);
         for (goal, pair) in self.goals.iter_mut().zip(of_goals.chunks_exact(2)) {
             (goal.missing_curvature, goal.total_curvature) = (pair[0], pair[1]);
         }
         let mut goals = self.goals.iter().rev().peekable();
         // The curvature of all later cost in the levels.
         let mut ahead = [[0.0; N]; N];
-        for (index, link) in self.links.iter_mut().enumerate().rev() {
+        for (index, stage) in self.stages.iter_mut().enumerate().rev() {
             if let Some(first) = ahead.as_flattened_mut().first_mut() {
                 *first += curvature[count + index];
-                while let Some(goal) = goals.next_if(|goal| goal.link == index) {
+                while let Some(goal) = goals.next_if(|goal| goal.stage == index) {
                     *first += 1.0 / (1.0 / goal.missing_curvature + 1.0 / goal.total_curvature);
                 }
             }
-            let pull = times(&ahead, &link.effect);
-            link.compliance = 1.0 / (curvature[index] + inner(&link.effect, &pull));
-            link.feedback = times(&transposed(&link.keep), &pull).map(|pull| pull * link.compliance);
-            link.closed_loop =
-                from_fn(|row| from_fn(|column| link.keep[row][column] - link.effect[row] * link.feedback[column]));
-            ahead = congruent(&transposed(&link.closed_loop), &ahead, curvature[index], &link.feedback);
+            let pull = times(&ahead, &stage.effect);
+            stage.compliance = 1.0 / (curvature[index] + inner(&stage.effect, &pull));
+            stage.feedback = times(&transposed(&stage.keep), &pull).map(|pull| pull * stage.compliance);
+            stage.closed_loop =
+                from_fn(|row| from_fn(|column| stage.keep[row][column] - stage.effect[row] * stage.feedback[column]));
+            ahead = congruent(&transposed(&stage.closed_loop), &ahead, curvature[index], &stage.feedback);
         }
     }
 
     fn solve(&self, gradient: &[f64], step: &mut [f64]) {
-        let (count, first_goal) = (self.links.len(), self.first_goal());
+        let (count, first_goal) = (self.stages.len(), self.first_goal());
         let (flow_step, rest) = step.split_at_mut(count);
         if N == 0 {
-            let links = self.links.iter().zip(gradient);
-            flow_step.iter_mut().zip(links).for_each(|(step, (link, gradient))| *step = -link.compliance * gradient);
+            let stages = self.stages.iter().zip(gradient);
+            flow_step.iter_mut().zip(stages).for_each(|(step, (stage, gradient))| *step = -stage.compliance * gradient);
             return;
         }
         let (level_step, goal_step) = rest.split_at_mut(count);
@@ -181,55 +184,55 @@ impl<const N: usize> Block for Riccati<N> {
         // Until the forward sweep, this holds the levels' gradient with the goals folded in.
         level_step.copy_from_slice(&gradient[count..first_goal]);
         for (goal, pair) in of_goals() {
-            level_step[goal.link] += (pair[1] * goal.missing_curvature - pair[0] * goal.total_curvature)
+            level_step[goal.stage] += (pair[1] * goal.missing_curvature - pair[0] * goal.total_curvature)
                 / (goal.missing_curvature + goal.total_curvature);
         }
 
         let mut ahead = [0.0; N];
         let slopes = gradient[..count].iter().zip(level_step.iter());
-        for ((link, step), (&of_flow, of_level)) in self.links.iter().zip(flow_step.iter_mut()).zip(slopes).rev() {
+        for ((stage, step), (&of_flow, of_level)) in self.stages.iter().zip(flow_step.iter_mut()).zip(slopes).rev() {
             ahead[0] += of_level;
-            *step = -link.compliance * (of_flow + inner(&link.effect, &ahead));
-            let carried = times(&transposed(&link.closed_loop), &ahead);
-            ahead = from_fn(|row| carried[row] - link.feedback[row] * of_flow);
+            *step = -stage.compliance * (of_flow + inner(&stage.effect, &ahead));
+            let carried = times(&transposed(&stage.closed_loop), &ahead);
+            ahead = from_fn(|row| carried[row] - stage.feedback[row] * of_flow);
         }
         let mut levels = [0.0; N];
-        for ((link, step), level) in self.links.iter().zip(flow_step).zip(level_step.iter_mut()) {
-            let (own, carried) = (*step, times(&link.closed_loop, &levels));
-            *step -= inner(&link.feedback, &levels);
-            levels = from_fn(|row| carried[row] + link.effect[row] * own);
+        for ((stage, step), level) in self.stages.iter().zip(flow_step).zip(level_step.iter_mut()) {
+            let (own, carried) = (*step, times(&stage.closed_loop, &levels));
+            *step -= inner(&stage.feedback, &levels);
+            levels = from_fn(|row| carried[row] + stage.effect[row] * own);
             *level = levels[0];
         }
 
         for ((goal, pair), step) in of_goals().zip(goal_step.chunks_exact_mut(2)) {
-            let level = level_step[goal.link];
+            let level = level_step[goal.stage];
             step[0] =
                 -(pair[0] + pair[1] + goal.total_curvature * level) / (goal.missing_curvature + goal.total_curvature);
             step[1] = level + step[0];
         }
     }
 
-    /// The inverse of the model's curvature is the covariance of the closed loop driven by noise of each link's
+    /// The inverse of the model's curvature is the covariance of the closed loop driven by noise of each stage's
     /// compliance, so this follows the levels' covariance forwards.
     fn respond(&self, lanes: &mut Lanes) {
         let mut loads = self.loads.as_slice();
         let mut covariance = [[0.0; N]; N];
         // The slot's loads so far: each one's balance, and its covariance with the levels.
         let mut earlier: Vec<(usize, Vector<N>)> = Vec::new();
-        for (slot, links) in self.links.chunks_exact(self.flows).enumerate() {
+        for (slot, stages) in self.stages.chunks_exact(self.flows).enumerate() {
             let mut carried = identity::<N>();
-            for (index, link) in (slot * self.flows..).zip(links) {
+            for (index, stage) in (slot * self.flows..).zip(stages) {
                 let own;
-                (own, loads) = loads.split_at(loads.iter().take_while(|load| load.link == index).count());
-                let against = times(&covariance, &link.feedback);
-                let variance = link.compliance + inner(&link.feedback, &against);
-                let passed = times(&link.closed_loop, &against);
-                let with_levels: Vector<N> = from_fn(|row| link.effect[row] * link.compliance - passed[row]);
-                let from_levels = times(&transposed(&carried), &link.feedback);
+                (own, loads) = loads.split_at(loads.iter().take_while(|load| load.stage == index).count());
+                let against = times(&covariance, &stage.feedback);
+                let variance = stage.compliance + inner(&stage.feedback, &against);
+                let passed = times(&stage.closed_loop, &against);
+                let with_levels: Vector<N> = from_fn(|row| stage.effect[row] * stage.compliance - passed[row]);
+                let from_levels = times(&transposed(&carried), &stage.feedback);
                 for (balance, with_levels) in &mut earlier {
-                    let shared = -inner(&link.feedback, with_levels);
+                    let shared = -inner(&stage.feedback, with_levels);
                     own.iter().for_each(|load| lanes.add_pair(slot, *balance, load.balance, load.weight * shared));
-                    *with_levels = times(&link.closed_loop, with_levels);
+                    *with_levels = times(&stage.closed_loop, with_levels);
                 }
                 for load in own {
                     for other in own {
@@ -242,8 +245,8 @@ impl<const N: usize> Block for Riccati<N> {
                         earlier.push((load.balance, with_levels.map(|value| load.weight * value)));
                     }
                 }
-                carried = product(&link.closed_loop, &carried);
-                covariance = congruent(&link.closed_loop, &covariance, link.compliance, &link.effect);
+                carried = product(&stage.closed_loop, &carried);
+                covariance = congruent(&stage.closed_loop, &covariance, stage.compliance, &stage.effect);
             }
             for (balance, with_levels) in earlier.drain(..) {
                 with_levels.iter().enumerate().for_each(|(lane, &value)| lanes.add_input(slot, balance, lane, value));

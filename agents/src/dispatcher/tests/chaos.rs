@@ -50,7 +50,7 @@ impl Witness {
 }
 
 /// Delays each message, and keeps the order of those to one receiver, as a connection does.
-fn slow_link(mut rng: Rng) -> mahas_protocol::Link {
+fn slow_link(mut rng: Rng) -> mahas_protocol::Network {
     let mut busy_until = BTreeMap::new();
     Box::new(move |now, _, receiver, _| {
         let arrival: &mut Instant = busy_until.entry(receiver).or_default();

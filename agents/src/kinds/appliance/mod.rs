@@ -104,9 +104,9 @@ impl Appliance {
 
     /// The start that the plan has chosen for this job.
     fn planned_start(&self, job: &Job, situation: &Situation) -> Option<Timestamp> {
-        let course = situation.course.as_ref()?;
-        let first = *self.starts.first().filter(|&&first| first == course.slots[0].start)?;
-        self.starts.get(course.setpoints.option?).copied().filter(|_| hours_between(job.noticed, first) > -1.0 / 3600.0)
+        let plan = situation.plan.as_ref()?;
+        let first = *self.starts.first().filter(|&&first| first == plan.slots[0].start)?;
+        self.starts.get(plan.setpoints.option?).copied().filter(|_| hours_between(job.noticed, first) > -1.0 / 3600.0)
     }
 
     fn next_stage(&self, job: &Job, situation: &Situation) -> Stage {
@@ -343,7 +343,7 @@ impl Behaviour for Appliance {
         let deadline = order.terms.finish_by.unwrap_or(now + SignedDuration::from_secs_f64(self.hours() * 3600.0));
         let planned = situation
             .planned()
-            .map(|(course, _)| course.cost_of_more(now, deadline, kwh, Watts::from_kw(kwh / self.hours())));
+            .map(|(plan, _)| plan.cost_of_more(now, deadline, kwh, Watts::from_kw(kwh / self.hours())));
         // A machine that someone has just loaded is the one that is meant.
         let loaded = self.kept.job.as_ref().is_some_and(|job| {
             job.order.is_none() && (job.stage != Stage::Running || hours_between(job.noticed, now) < SAME_JOB_HOURS)

@@ -16,9 +16,9 @@ impl Appliance {
         match self.kept.job.as_ref().map(|job| (job, job.stage)) {
             _ if situation.manual() == Some(false) => ("off", "Switched off by hand".into()),
             Some((_, Stage::Paused { start })) => {
-                let explained = situation.planned().and_then(|(course, slot)| {
-                    let until = course.slots.iter().position(|slot| slot.start == start)?;
-                    Some(course.explain_wait(home, slot, until))
+                let explained = situation.planned().and_then(|(plan, slot)| {
+                    let until = plan.slots.iter().position(|slot| slot.start == start)?;
+                    Some(plan.explain_wait(home, slot, until))
                 });
                 ("paused", format!("Paused {}", explained.unwrap_or_else(|| format!("until {}", home.clock(start)))))
             }

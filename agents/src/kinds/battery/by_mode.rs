@@ -6,7 +6,7 @@ use mahas_protocol::device::BatteryMode;
 use mahas_protocol::{Watts, emergency};
 
 use super::{BALANCED, Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
-use crate::equipment::{Course, Reaction, Situation, offer_of};
+use crate::equipment::{AcceptedPlan, Reaction, Situation, offer_of};
 
 /// Many inverters keep their mode in flash, so each lasts at least this long.
 const SHORTEST_MODE: Duration = Duration::from_secs(600);
@@ -17,26 +17,26 @@ const SAME_PRICE: f64 = 0.005;
 /// Some inverters store nothing while they hold, so an export of this much ends a hold.
 const SURPLUS: Watts = Watts::new(200);
 
-fn buys(course: &Course, slot: usize) -> bool {
-    course.power(slot) > BALANCED && course.setpoints.grid_w[slot] > course.power(slot).scaled(0.5)
+fn buys(plan: &AcceptedPlan, slot: usize) -> bool {
+    plan.power(slot) > BALANCED && plan.setpoints.grid_w[slot] > plan.power(slot).scaled(0.5)
 }
 
 impl Battery {
     /// The plan spreads its trade over hours of one price. A mode does that trade first, and then rests.
     fn planned_mode(&self, situation: &Situation, percent: f64) -> Option<BatteryMode> {
-        let (course, now) = situation.planned()?;
-        let (levels, price) = (&course.setpoints.level, |slot: usize| course.slots[slot].import.0);
+        let (plan, now) = situation.planned()?;
+        let (levels, price) = (&plan.setpoints.level, |slot: usize| plan.slots[slot].import.0);
         let same = SAME_PRICE * situation.home.euro().0;
         let at_this_price = (now..levels.len()).take_while(|&slot| (price(slot) - price(now)).abs() <= same);
         let margin = |mode| if self.mode == mode { 0.0 } else { WORTHWHILE_PERCENT };
-        let bought = at_this_price.clone().take_while(|&slot| buys(course, slot)).last();
+        let bought = at_this_price.clone().take_while(|&slot| buys(plan, slot)).last();
         if bought.is_some_and(|last| percent + margin(BatteryMode::Charge) < levels[last].min(100.0 - EDGE_PERCENT)) {
             return Some(BatteryMode::Charge);
         }
         let kept = at_this_price.map(|slot| levels[slot]).min_by(f64::total_cmp)?;
-        let is_worth_more = |slot: usize| course.power(slot) < -BALANCED && price(slot) > price(now) + same;
+        let is_worth_more = |slot: usize| plan.power(slot) < -BALANCED && price(slot) > price(now) + same;
         let is_kept = percent + margin(BatteryMode::Hold) <= kept + WORTHWHILE_PERCENT + EDGE_PERCENT;
-        let takes_sun = course.power(now) > BALANCED && course.setpoints.grid_w[now] <= BALANCED;
+        let takes_sun = plan.power(now) > BALANCED && plan.setpoints.grid_w[now] <= BALANCED;
         let holds =
             is_kept && !takes_sun && percent > self.floor() + EDGE_PERCENT && (now..levels.len()).any(is_worth_more);
         holds.then_some(BatteryMode::Hold)

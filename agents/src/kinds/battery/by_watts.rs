@@ -33,12 +33,12 @@ impl Battery {
         let wanted = match (situation.planned(), balancing) {
             _ if situation.is_boosted() => rating,
             (None, balancing) => balancing.unwrap_or_default(),
-            (Some((course, slot)), None) => course.power(slot),
-            (Some((course, slot)), Some(balancing)) => {
-                let (planned, grid) = (course.power(slot), course.setpoints.grid_w[slot]);
+            (Some((plan, slot)), None) => plan.power(slot),
+            (Some((plan, slot)), Some(balancing)) => {
+                let (planned, grid) = (plan.power(slot), plan.setpoints.grid_w[slot]);
                 let allowed_export = situation.export_limit.map_or(-rating, |limit| balancing - limit);
                 let curtailable = situation.balance.is_some_and(|(balance, _)| balance.curtailable);
-                let surplus_hidden = curtailable && course.slots[slot].export.0 < 0.0;
+                let surplus_hidden = curtailable && plan.slots[slot].export.0 < 0.0;
                 match grid {
                     _ if surplus_hidden && planned > Watts::ZERO => planned.max(balancing),
                     grid if grid > BALANCED => planned.max(balancing),
@@ -102,7 +102,7 @@ impl Battery {
 
     /// The action and the reason.
     pub(super) fn words_by_watts(&self, situation: &Situation, percent: f64) -> (&'static str, &'static str) {
-        let trade = situation.planned().map_or(Watts::ZERO, |(course, slot)| course.setpoints.grid_w[slot]);
+        let trade = situation.planned().map_or(Watts::ZERO, |(plan, slot)| plan.setpoints.grid_w[slot]);
         match situation.granted.unwrap_or_default().get().signum() {
             1 if situation.is_boosted() => ("charging", "Boosted"),
             1 if trade > BALANCED => ("charging", "Storing cheap power for later"),

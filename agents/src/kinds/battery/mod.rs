@@ -49,9 +49,9 @@ fn rest_of_house(situation: &Situation) -> Option<Rest> {
 
 /// What the last plan had the house draw in a slot beside this battery.
 fn planned_need(situation: &Situation, slot: &Slot) -> Option<Watts> {
-    let (course, _) = situation.planned()?;
-    let index = course.slots.partition_point(|old| old.end <= slot.middle());
-    Some(*course.setpoints.grid_w.get(index)? - course.power(index))
+    let (plan, _) = situation.planned()?;
+    let index = plan.slots.partition_point(|old| old.end <= slot.middle());
+    Some(*plan.setpoints.grid_w.get(index)? - plan.power(index))
 }
 
 struct Battery {
@@ -195,7 +195,7 @@ impl Behaviour for Battery {
 
     fn react(&mut self, situation: &Situation, reaction: &mut Reaction) {
         let (now, known) = (situation.now.wall, self.known(situation));
-        let planned = situation.planned().and_then(|(course, slot)| course.level_at(slot, now));
+        let planned = situation.planned().and_then(|(plan, slot)| plan.level_at(slot, now));
         let planned =
             planned.or_else(|| self.predicted.iter().find(|(end, _)| now < *end).map(|(_, percent)| *percent));
         reaction.off_plan =

@@ -208,7 +208,7 @@ impl Charger {
         let (balance, drawn) = situation.balance?;
         let at_limit = allowed_export(situation)
             .is_some_and(|allowed| balance.storage_w.min(Watts::ZERO) - balance.import_w >= allowed - AT_EXPORT_LIMIT);
-        let planned = || situation.planned().map_or(Watts::ZERO, |(course, slot)| course.power(slot));
+        let planned = || situation.planned().map_or(Watts::ZERO, |(plan, slot)| plan.power(slot));
         Some(Sight { balance, drawn, curtailed: (balance.curtailable && at_limit).then(planned) })
     }
 
@@ -251,7 +251,7 @@ impl Charger {
 
     /// While a plan is awaited, it goes on as it is.
     fn until_planned(&self, situation: &Situation) -> Watts {
-        let goes_on = situation.course.is_none() && situation.running && self.wish.purpose != Purpose::Surplus;
+        let goes_on = situation.plan.is_none() && situation.running && self.wish.purpose != Purpose::Surplus;
         let set = situation.device.setting.map_or(situation.rating, |setting| setting.high_w);
         if goes_on && set > Watts::ZERO { self.range(situation).round_down(set) } else { Watts::ZERO }
     }

@@ -7,7 +7,7 @@ use mahas_protocol::{Money, Price, Watts, hours_between};
 
 use super::car::CHARGING;
 use super::{Charger, Purpose, Task, is_absent, total_kwh};
-use crate::equipment::{Course, Situation, expectation, storing};
+use crate::equipment::{AcceptedPlan, Situation, expectation, storing};
 
 /// Its usual charging is planned for only this far ahead; nearer than that, there would be a car by now.
 const NOTICE_HOURS: f64 = 6.0;
@@ -22,9 +22,9 @@ const BALANCED: Watts = Watts::new(50);
 const SHORTFALL_FACTOR: f64 = 20.0;
 
 /// The dearest price at which the plan has it charge, from slot `first` on.
-fn dearest_planned(course: &Course, first: usize, least: Watts) -> Option<f64> {
-    let planned = (first..course.slots.len()).filter(|&slot| course.power(slot) > least.scaled(PLANNED_SHARE));
-    planned.map(|slot| course.setpoints.marginal_price[slot].0).max_by(f64::total_cmp)
+fn dearest_planned(plan: &AcceptedPlan, first: usize, least: Watts) -> Option<f64> {
+    let planned = (first..plan.slots.len()).filter(|&slot| plan.power(slot) > least.scaled(PLANNED_SHARE));
+    planned.map(|slot| plan.setpoints.marginal_price[slot].0).max_by(f64::total_cmp)
 }
 
 fn is_daylight(slot: &Slot) -> bool {
@@ -33,29 +33,29 @@ fn is_daylight(slot: &Slot) -> bool {
 
 impl Charger {
     /// What has flowed since the plan in hand was proposed, from which that plan's level counts.
-    fn kwh_into(&self, course: &Course) -> Option<f64> {
-        let (_, then) = self.proposed.iter().flatten().find(|(start, _)| *start == course.slots[0].start)?;
+    fn kwh_into(&self, plan: &AcceptedPlan) -> Option<f64> {
+        let (_, then) = self.proposed.iter().flatten().find(|(start, _)| *start == plan.slots[0].start)?;
         Some(self.kwh - then)
     }
 
     /// Whether a surplus is better taken than sold, with the car charged later.
     pub(super) fn does_surplus_pay(&self, situation: &Situation) -> bool {
-        situation.planned().is_none_or(|(course, slot)| {
-            let later = dearest_planned(course, slot, self.range(situation).least);
-            later.is_none_or(|price| course.slots[slot].export.0 <= price + SAME_PRICE * situation.home.euro().0)
+        situation.planned().is_none_or(|(plan, slot)| {
+            let later = dearest_planned(plan, slot, self.range(situation).least);
+            later.is_none_or(|price| plan.slots[slot].export.0 <= price + SAME_PRICE * situation.home.euro().0)
         })
     }
 
     /// The offer that keeps to the plan, with few starts and few changes. `None` without a plan.
     pub(super) fn by_plan(&self, situation: &Situation) -> Option<Watts> {
-        let ((course, slot), range) = (situation.planned()?, self.range(situation));
-        let behind_kwh = course.level_at(slot, situation.now.wall)? - self.kwh_into(course)?;
-        let (planned, least) = (course.power(slot), self.car.takes(range.least));
+        let ((plan, slot), range) = (situation.planned()?, self.range(situation));
+        let behind_kwh = plan.level_at(slot, situation.now.wall)? - self.kwh_into(plan)?;
+        let (planned, least) = (plan.power(slot), self.car.takes(range.least));
         let held = if self.wish.purpose == Purpose::Plan { self.wish.offer } else { Watts::ZERO };
         let (is_planned, swing_kwh) = (planned > least.scaled(PLANNED_SHARE), least.kw() * CATCH_UP_HOURS / 2.0);
         // Running ahead of the plan is free while it has later charging at no lower a price.
-        let price = course.slots[slot].import.0.max(course.setpoints.marginal_price[slot].0);
-        let is_cheap = dearest_planned(course, slot + 1, least)
+        let price = plan.slots[slot].import.0.max(plan.setpoints.marginal_price[slot].0);
+        let is_cheap = dearest_planned(plan, slot + 1, least)
             .is_some_and(|later| price <= later + SAME_PRICE * situation.home.euro().0);
         let runs = match held > Watts::ZERO {
             true => is_cheap || is_planned && behind_kwh > -swing_kwh,
@@ -63,7 +63,7 @@ impl Charger {
             false => is_planned && (is_cheap || behind_kwh > swing_kwh),
         };
         // A battery that cannot be held covers the car. It loses nothing to a true surplus, and least to a short charge.
-        let is_sunny = course.setpoints.grid_w[slot] <= BALANCED && is_daylight(&course.slots[slot]);
+        let is_sunny = plan.setpoints.grid_w[slot] <= BALANCED && is_daylight(&plan.slots[slot]);
         if !runs || situation.has_unsteered_battery && is_sunny {
             return Some(Watts::ZERO);
         }
@@ -73,19 +73,15 @@ impl Charger {
         let power = planned + Watts::from_kw(behind_kwh / CATCH_UP_HOURS);
         let offer = if planned >= self.pace(situation).scaled(0.99) { range.most } else { self.car.offer_for(power) };
         let is_near = offer < range.most && (offer - held).abs() <= range.step.scaled(1.5);
-        let stays = held > Watts::ZERO && (is_near || offer < held && is_cheap && !course.is_crowded(slot));
+        let stays = held > Watts::ZERO && (is_near || offer < held && is_cheap && !plan.is_crowded(slot));
         Some(range.round_down(if stays { held } else { offer }))
     }
 
     /// By how many kWh the plan leaves it short at a time, beyond what its spare time can make up.
     pub(super) fn planned_shortfall(&self, situation: &Situation, by: Timestamp, kwh: f64) -> Option<f64> {
-        let (course, _) = situation.planned()?;
-        let level = course.setpoints.level.get(course.slots.partition_point(|slot| slot.end < by))?;
-        Some(
-            kwh.min(self.proposed_kwh) + self.kwh_into(course)?
-                - level
-                - self.pace(situation).kw() * self.spare_hours(),
-        )
+        let (plan, _) = situation.planned()?;
+        let level = plan.setpoints.level.get(plan.slots.partition_point(|slot| slot.end < by))?;
+        Some(kwh.min(self.proposed_kwh) + self.kwh_into(plan)? - level - self.pace(situation).kw() * self.spare_hours())
     }
 
     pub(super) fn proposal(&mut self, situation: &Situation, slots: &[Slot]) -> anticipation::Proposal {
@@ -162,7 +158,7 @@ impl Charger {
             (total_kwh(&self.tasks(situation)) - situation.planned().map_or(0.0, |_| self.proposed_kwh)).max(0.0);
         let Price(usual) = situation.home.usual_price();
         let cost = |kwh: f64| match situation.planned() {
-            Some((course, _)) => course.cost_of_more(now, deadline, kwh, pace),
+            Some((plan, _)) => plan.cost_of_more(now, deadline, kwh, pace),
             None => usual * (kwh + (kwh - hours_between(now, deadline) * pace.kw()).max(0.0)),
         };
         // At the same price, a free charger with a car on it is the better one.

@@ -42,8 +42,8 @@ impl Charger {
                 ("waiting", format!("Waiting for a surplus of {}", self.means(situation).least_surplus()))
             }
             _ if to_go.is_some() => {
-                let next = situation.planned().and_then(|(course, slot)| {
-                    Some(course.explain_wait(home, slot, course.next_run(slot + 1, self.range(situation).least)?))
+                let next = situation.planned().and_then(|(plan, slot)| {
+                    Some(plan.explain_wait(home, slot, plan.next_run(slot + 1, self.range(situation).least)?))
                 });
                 ("waiting", with_task(&format!("Off {}", next.as_deref().unwrap_or("for now"))))
             }

@@ -160,13 +160,13 @@ impl Cylinder {
 
     /// Whether the plan is about to have it hotter than the machine makes it by itself.
     pub fn wants_boost(&self, situation: &Situation) -> bool {
-        let Some((course, slot)) = situation.planned() else { return false };
-        let (Some(plan), Some(celsius)) = (course.setpoints.other_stores.first(), reading(situation)) else {
+        let Some((plan, slot)) = situation.planned() else { return false };
+        let (Some(tank), Some(celsius)) = (plan.setpoints.other_stores.first(), reading(situation)) else {
             return false;
         };
         let beyond_c = self.water.mean_when_heated_to(self.settings.thermostat_c) + BEYOND_THERMOSTAT_K;
-        plan.power_w.get(slot).is_some_and(|&watts| watts > situation.rating.scaled(super::RUNNING_SHARE))
-            && plan.level.iter().skip(slot).take(SLOTS_AHEAD).any(|&level| level > beyond_c)
+        tank.power_w.get(slot).is_some_and(|&watts| watts > situation.rating.scaled(super::RUNNING_SHARE))
+            && tank.level.iter().skip(slot).take(SLOTS_AHEAD).any(|&level| level > beyond_c)
             && celsius < self.settings.boost_c() - BEYOND_THERMOSTAT_K
     }
 

@@ -6,7 +6,7 @@ use super::contacts::{DWELL, Signal};
 use super::curve::Demand;
 use super::{HeatPump, takes_offset};
 use crate::climate::Space;
-use crate::equipment::{Course, Situation};
+use crate::equipment::{AcceptedPlan, Situation};
 
 /// Making up for a block, and running under a boost, are less efficient by about this share.
 const SHIFT_LOSS: f64 = 0.12;
@@ -27,9 +27,9 @@ const SWING_K: f64 = 0.2;
 const SLOWEST_FALL: f64 = 0.01;
 
 /// The mean marginal price from so many hours ahead to so many.
-fn mean_price(situation: &Situation, course: &Course, from: f64, to: f64) -> f64 {
+fn mean_price(situation: &Situation, plan: &AcceptedPlan, from: f64, to: f64) -> f64 {
     let ahead = |time| hours_between(situation.now.wall, time).clamp(from, to);
-    let each = course.slots.iter().zip(&course.setpoints.marginal_price);
+    let each = plan.slots.iter().zip(&plan.setpoints.marginal_price);
     each.map(|(slot, price)| price.0 * (ahead(slot.end) - ahead(slot.start))).sum::<f64>() / (to - from)
 }
 
@@ -49,10 +49,10 @@ impl HeatPump {
     }
 
     /// Whether a block from now on is over, and can be made up for, at a clearly lower price.
-    fn block_pays(&self, situation: &Situation, course: &Course, level: f64, aim: f64) -> bool {
+    fn block_pays(&self, situation: &Situation, plan: &AcceptedPlan, level: f64, aim: f64) -> bool {
         let blocked = self.contacts.signal() == Signal::Block;
         let in_hand_k = level - aim.max(self.usual_c(situation) - DEEPEST_DIP_K);
-        let price = |from, to| mean_price(situation, course, from, to);
+        let price = |from, to| mean_price(situation, plan, from, to);
         if blocked {
             let is_cheaper_from =
                 |hours: f64| is_clearly_cheaper(price(hours, hours + RECOVERY_HOURS), price(0.0, MOMENT_HOURS));
@@ -70,7 +70,7 @@ impl HeatPump {
             && is_clearly_cheaper(after, price(0.0, hours).min(price(0.0, MOMENT_HOURS)))
     }
 
-    fn boost_pays(&self, situation: &Situation, course: &Course, level: f64, aim: f64) -> bool {
+    fn boost_pays(&self, situation: &Situation, plan: &AcceptedPlan, level: f64, aim: f64) -> bool {
         let (boosted, high) = (self.contacts.signal() == Signal::Boost, self.space.bands.now(situation).high);
         let swing_k = if boosted { 0.0 } else { SWING_K };
         // A set-point does that more gently.
@@ -78,11 +78,11 @@ impl HeatPump {
             situation.roles.setpoint.is_none() && aim >= self.usual_c(situation) + STORING_K && level < aim - swing_k;
         let for_tank =
             self.tank.as_ref().is_some_and(|tank| tank.wants_boost(situation) || boosted && tank.is_served());
-        let price = |hour: u8| mean_price(situation, course, hour.into(), f64::from(hour) + 1.0);
+        let price = |hour: u8| mean_price(situation, plan, hour.into(), f64::from(hour) + 1.0);
         let dearest = (1..STORED_HOURS as u8).map(price).fold(f64::MIN, f64::max);
         (for_rooms || for_tank)
             && level < high - swing_k
-            && is_clearly_cheaper(mean_price(situation, course, 0.0, MOMENT_HOURS), dearest)
+            && is_clearly_cheaper(mean_price(situation, plan, 0.0, MOMENT_HOURS), dearest)
     }
 
     /// And whether it must not wait for the present signal's time.
@@ -97,17 +97,17 @@ impl HeatPump {
         if self.is_cold(situation) {
             return (boost_if(situation.roles.setpoint.is_none()), self.contacts.signal() == Signal::Block);
         }
-        let planned = situation.planned().map(|(course, _)| course).filter(|course| course.has_levels());
-        let Some(((course, level), aim)) = planned.zip(level).zip(self.space.aim(situation)) else {
+        let planned = situation.planned().map(|(plan, _)| plan).filter(|plan| plan.has_levels());
+        let Some(((plan, level), aim)) = planned.zip(level).zip(self.space.aim(situation)) else {
             return (Signal::Normal, false);
         };
         let tank_can_wait = self.tank.as_ref().is_none_or(|tank| !tank.is_served() && !tank.is_short(situation));
         // A set-point or an offset holds the rooms back without stopping the machine, so then only a tank is worth it.
         let is_needed = !Space::is_steered(situation) && !takes_offset(situation) || self.tank.is_some();
-        if situation.roles.switch && is_needed && tank_can_wait && self.block_pays(situation, course, level, aim) {
+        if situation.roles.switch && is_needed && tank_can_wait && self.block_pays(situation, plan, level, aim) {
             return (Signal::Block, false);
         }
-        (boost_if(self.boost_pays(situation, course, level, aim)), false)
+        (boost_if(self.boost_pays(situation, plan, level, aim)), false)
     }
 
     pub(super) fn curve_demand(&self, situation: &Situation) -> Option<Demand> {

@@ -7,7 +7,7 @@ use mahas_protocol::status::Status;
 use mahas_protocol::{Celsius, Watts, hours_between};
 
 use super::{HYSTERESIS_K, Tank};
-use crate::equipment::{Course, Situation, doing, ladder, offer_of};
+use crate::equipment::{AcceptedPlan, Situation, doing, ladder, offer_of};
 use crate::hot_water::{HYGIENE_C, State};
 use crate::questions::by_relaxing;
 
@@ -67,25 +67,25 @@ impl Why {
 }
 
 /// Whether no slot of the coming day is cheaper than `slot`, and whether none is dearer.
-fn rank(course: &Course, slot: usize) -> (bool, bool) {
-    let price = |slot: usize| course.setpoints.marginal_price[slot].0;
-    let within_a_day = |&later: &usize| hours_between(course.slots[slot].start, course.slots[later].start) < 24.0;
-    let differences = || (slot..course.slots.len()).take_while(within_a_day).map(|later| price(later) - price(slot));
+fn rank(plan: &AcceptedPlan, slot: usize) -> (bool, bool) {
+    let price = |slot: usize| plan.setpoints.marginal_price[slot].0;
+    let within_a_day = |&later: &usize| hours_between(plan.slots[slot].start, plan.slots[later].start) < 24.0;
+    let differences = || (slot..plan.slots.len()).take_while(within_a_day).map(|later| price(later) - price(slot));
     let same = SAME_PRICE * price(slot).abs();
     (differences().all(|dearer_by| dearer_by >= -same), differences().all(|dearer_by| dearer_by <= same))
 }
 
-fn is_cheaper_soon(course: &Course, slot: usize) -> bool {
-    let price = |slot: usize| course.setpoints.marginal_price[slot].0;
-    let soon = |&later: &usize| hours_between(course.slots[slot].start, course.slots[later].start) < WORTH_WAITING.1;
-    (slot..course.slots.len())
+fn is_cheaper_soon(plan: &AcceptedPlan, slot: usize) -> bool {
+    let price = |slot: usize| plan.setpoints.marginal_price[slot].0;
+    let soon = |&later: &usize| hours_between(plan.slots[slot].start, plan.slots[later].start) < WORTH_WAITING.1;
+    (slot..plan.slots.len())
         .take_while(soon)
         .any(|later| price(later) < price(slot) - WORTH_WAITING.0 * price(slot).abs())
 }
 
 /// The house is planned to import next to nothing.
-pub fn is_own_power(course: &Course, slot: usize) -> bool {
-    course.setpoints.grid_w[slot] <= Watts::new(50)
+pub fn is_own_power(plan: &AcceptedPlan, slot: usize) -> bool {
+    plan.setpoints.grid_w[slot] <= Watts::new(50)
 }
 
 impl Tank {
@@ -99,7 +99,7 @@ impl Tank {
     /// thermostat has opened.
     pub(super) fn useful_c(&self, situation: &Situation) -> f64 {
         let needed_c = self.water.bands.now(situation).low.max(self.water.element_below_c.unwrap_or(0.0));
-        let can_wait = situation.planned().is_some_and(|(course, slot)| is_cheaper_soon(course, slot));
+        let can_wait = situation.planned().is_some_and(|(plan, slot)| is_cheaper_soon(plan, slot));
         let useful_c = if self.is_blind(situation) && self.water.is_erratic() && !can_wait {
             f64::INFINITY
         } else {
@@ -140,7 +140,7 @@ impl Tank {
             return full_power(Why::Boost).filter(|_| cool);
         }
         let finishing = full_power(Why::Finishing).filter(|_| self.finishing);
-        let Some((course, slot)) = situation.planned() else {
+        let Some((plan, slot)) = situation.planned() else {
             let cool = blind && !away || in_hand_k(now, 1.0).min(in_hand_k(now + HEAD_START, 1.0)) < 0.0;
             return full_power(Why::Thermostat).filter(|_| cool).or(finishing);
         };
@@ -148,24 +148,24 @@ impl Tank {
             in_hand_k(now, LAST_MARGIN) < 0.0
         } else {
             // A dip that the plan chose is cheaper than its cure, unless only the limit made it choose so.
-            let unplanned = course.level_at(slot, now).is_none_or(|planned| state.mean_c < planned - TOLERANCE_K);
-            in_hand_k(now, 0.0) < -TOLERANCE_K && (unplanned || course.is_crowded(slot))
+            let unplanned = plan.level_at(slot, now).is_none_or(|planned| state.mean_c < planned - TOLERANCE_K);
+            in_hand_k(now, 0.0) < -TOLERANCE_K && (unplanned || plan.is_crowded(slot))
         };
-        let (cheapest, dearest) = rank(course, slot);
+        let (cheapest, dearest) = rank(plan, slot);
         let left_alone = if dearest { Why::Thermostat } else { Why::Cheapest };
         (full_power(Why::Short).filter(|_| short))
             .or(full_power(left_alone).filter(|_| blind && !away && cheapest && dearest))
-            .or(self.by_plan(situation, course, slot).map(|power| (Why::Plan, power)))
+            .or(self.by_plan(situation, plan, slot).map(|power| (Why::Plan, power)))
             .or(finishing)
             .or(full_power(left_alone).filter(|_| blind && !away && cheapest))
     }
 
     /// Follows the plan's energy, not its level: taps do not keep to the minute, and the next plan knows of them.
-    fn by_plan(&self, situation: &Situation, course: &Course, slot: usize) -> Option<Watts> {
-        let (planned, power, now) = (course.power(slot), self.heater.power(), situation.now.wall);
+    fn by_plan(&self, situation: &Situation, plan: &AcceptedPlan, slot: usize) -> Option<Watts> {
+        let (planned, power, now) = (plan.power(slot), self.heater.power(), situation.now.wall);
         let owed_hours = |until: Timestamp| {
             let hours = |slot: &Slot| hours_between(slot.start, slot.end.min(until)).max(0.0);
-            let each = course.slots.iter().zip(&course.setpoints.power_w).map(|(slot, watts)| watts.kw() * hours(slot));
+            let each = plan.slots.iter().zip(&plan.setpoints.power_w).map(|(slot, watts)| watts.kw() * hours(slot));
             (each.sum::<f64>() - self.kwh_since_plan) / power.kw()
         };
         let duty = planned.kw() / power.kw();
@@ -173,15 +173,15 @@ impl Tank {
             let wanted = (planned + power.scaled(owed_hours(now) / CATCH_UP_HOURS)).min(situation.rating);
             return (duty >= NEARLY && wanted > Watts::ZERO).then_some(wanted);
         }
-        let price = |slot: usize| course.setpoints.marginal_price[slot].0;
+        let price = |slot: usize| plan.setpoints.marginal_price[slot].0;
         // Where the limit or the sun decides, the next slot's power is not to be had in this one.
-        let free = !course.is_crowded(slot) && !is_own_power(course, slot);
+        let free = !plan.is_crowded(slot) && !is_own_power(plan, slot);
         let gathered = |&later: &usize| {
-            let soon = hours_between(now, course.slots[later].start) < GATHERED_HOURS;
+            let soon = hours_between(now, plan.slots[later].start) < GATHERED_HOURS;
             free && soon && price(later) >= price(slot) - SAME_PRICE * price(slot).abs()
         };
-        let last = (slot + 1..course.slots.len()).take_while(gathered).last().unwrap_or(slot);
-        let ahead_hours = owed_hours(course.slots[last].end);
+        let last = (slot + 1..plan.slots.len()).take_while(gathered).last().unwrap_or(slot);
+        let ahead_hours = owed_hours(plan.slots[last].end);
         let shortest = if self.heater.is_heat_pump() { SHORTEST_RUN_HOURS.1 } else { SHORTEST_RUN_HOURS.0 };
         let goes_on = situation.running && ahead_hours > 0.0;
         let starts = duty >= NEARLY && owed_hours(now) >= 0.0 && ahead_hours >= shortest;
@@ -234,8 +234,8 @@ impl Tank {
             _ if hygiene && blind => "On until its own thermostat opens".into(),
             _ if hygiene => format!("On until {HYGIENE_C} °C, against legionella"),
             Some(Why::Finishing) => "On until the water under the hot layer is hot too".into(),
-            Some(Why::Plan) => situation.planned().map_or_else(String::new, |(course, slot)| {
-                if is_own_power(course, slot) {
+            Some(Why::Plan) => situation.planned().map_or_else(String::new, |(plan, slot)| {
+                if is_own_power(plan, slot) {
                     "On, with the house's own power".into()
                 } else {
                     "On, at the cheapest time before the water is needed".into()
@@ -246,10 +246,10 @@ impl Tank {
     }
 
     fn explain_rest(&self, situation: &Situation) -> String {
-        let Some((course, slot)) = situation.planned() else { return "Off while there is enough hot water".into() };
-        match course.next_run(slot, self.heater.power()) {
+        let Some((plan, slot)) = situation.planned() else { return "Off while there is enough hot water".into() };
+        match plan.next_run(slot, self.heater.power()) {
             Some(next) if next == slot => "Between two runs".into(),
-            Some(next) => format!("Off {}", course.explain_wait(&situation.home, slot, next)),
+            Some(next) => format!("Off {}", plan.explain_wait(&situation.home, slot, next)),
             None => "Off; no heating is needed".into(),
         }
     }

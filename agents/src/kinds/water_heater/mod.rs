@@ -247,7 +247,7 @@ impl Tank {
 
     /// Whether a run on bought power is under way in a layered tank, with the heated water not yet of use.
     fn must_finish(&self, situation: &Situation) -> bool {
-        let own_power = situation.planned().is_some_and(|(course, slot)| is_own_power(course, slot));
+        let own_power = situation.planned().is_some_and(|(plan, slot)| is_own_power(plan, slot));
         let begun = || match self.need(situation) {
             Some((Why::Plan, _)) => !own_power,
             Some((why, _)) => matches!(why, Why::Short | Why::Thermostat),
@@ -353,7 +353,7 @@ impl Behaviour for Tank {
         self.raise_alarms(situation, reaction);
         if let Some(state) = self.water.state().filter(|_| situation.manual().is_none() && !self.heater.is_satisfied())
         {
-            let planned = situation.planned().and_then(|(course, slot)| course.level_at(slot, situation.now.wall));
+            let planned = situation.planned().and_then(|(plan, slot)| plan.level_at(slot, situation.now.wall));
             reaction.off_plan = planned.is_none_or(|planned| (planned - state.mean_c).abs() > OFF_PLAN_K);
         }
         reaction.save = std::mem::take(&mut self.news);

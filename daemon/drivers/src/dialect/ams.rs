@@ -8,9 +8,9 @@ use crate::currents::SAME_FRAME;
 use crate::device::Quantity;
 use crate::payload::{self, number};
 use crate::report::{Flows, Report};
-use crate::survey::{Purpose, Scouted};
+use crate::survey::{Findings, Purpose};
 
-pub(super) const ENTRY: Entry = Entry { scout, ..Entry::meter("ams", open) };
+pub(super) const ENTRY: Entry = Entry { discover, ..Entry::meter("ams", open) };
 
 fn open(Setup { device, keys, .. }: Setup) -> Box<dyn Dialect> {
     Box::new(Ams { topic: keys.topic, volts: device.volts(), ..Ams::default() })
@@ -91,7 +91,7 @@ impl Dialect for Ams {
     }
 }
 
-fn scout(topic: &str, body: &Value, found: &mut Scouted) {
+fn discover(topic: &str, body: &Value, found: &mut Findings) {
     let raw = topic.strip_suffix("/meter/import/active");
     let is_frame = body.get("data").unwrap_or(body)["P"].is_number() && body.get("up").is_some();
     let endings = ["/list1", "/list2", "/list3", "/list4", "/power"];

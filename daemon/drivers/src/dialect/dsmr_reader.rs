@@ -10,10 +10,10 @@ use super::{Dialect, Entry, Setup};
 use crate::device::Quantity;
 use crate::payload::{self, number};
 use crate::report::Report;
-use crate::survey::{Purpose, Scouted};
+use crate::survey::{Findings, Purpose};
 
 pub(super) const ENTRY: Entry = Entry {
-    scout,
+    discover,
     ..Entry::meter("dsmr-reader", |Setup { keys, .. }| {
         Box::new(Dsmr { topic: keys.topic, tariffs_kwh: [None; 2], least_lag: None, late_since: None })
     })
@@ -80,7 +80,7 @@ impl Dialect for Dsmr {
     }
 }
 
-fn scout(topic: &str, body: &Value, found: &mut Scouted) {
+fn discover(topic: &str, body: &Value, found: &mut Findings) {
     let split = topic.strip_suffix("/electricity_currently_delivered");
     if let Some(base) = split.or(body.get("electricity_currently_delivered").map(|_| topic)) {
         found.saw(Purpose::Mains, ENTRY.name, base).of_client(base.split('/').next().unwrap_or(base));

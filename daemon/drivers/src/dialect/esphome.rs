@@ -7,10 +7,10 @@ use super::{Dialect, Entry, Mqtt, Setup, Timer};
 use crate::device::{Device, Quantity, Role};
 use crate::payload;
 use crate::report::Report;
-use crate::survey::{Purpose, Scouted};
+use crate::survey::{Findings, Purpose};
 
 pub(super) const ENTRY: Entry = Entry {
-    scout,
+    discover,
     connecting: "in its YAML, under mqtt: broker: {host}, port: {port}, username: {user}, password: {password}",
     publishes: |client, _| {
         vec![format!("{client}/#"), "esphome/discover/#".into(), super::HOME_ASSISTANT_DISCOVERY.into()]
@@ -123,7 +123,7 @@ impl Dialect for Esphome {
 }
 
 /// Its sensors are found through Home Assistant discovery, which has their units.
-fn scout(topic: &str, body: &Value, found: &mut Scouted) {
+fn discover(topic: &str, body: &Value, found: &mut Findings) {
     let switch = topic.strip_suffix("/state").and_then(|switch| switch.rsplit_once("/switch/"));
     // Home Assistant's statestream has the same topics, but says `on` and `off`.
     if let Some((node, id)) = switch.filter(|_| body == "ON" || body == "OFF") {

@@ -10,9 +10,9 @@ use super::{Dialect, Entry, Mqtt, Setup};
 use crate::device::{Device, Quantity, Role};
 use crate::payload::{self, number};
 use crate::report::Report;
-use crate::survey::{Purpose, Scouted};
+use crate::survey::{Findings, Purpose};
 
-pub(super) const ENTRY: Entry = Entry { scout, check, ..Entry::charger("evcc", open) };
+pub(super) const ENTRY: Entry = Entry { discover, check, ..Entry::charger("evcc", open) };
 
 /// Its control loop runs every 30 s.
 const SETTLING: Duration = Duration::from_secs(45);
@@ -176,7 +176,7 @@ impl Dialect for Evcc {
 }
 
 /// Three phases are assumed: on one, the car then draws less than it may, never more.
-fn scout(topic: &str, _body: &Value, found: &mut Scouted) {
+fn discover(topic: &str, _body: &Value, found: &mut Findings) {
     let Some(loadpoint) = topic.strip_suffix("/chargePower") else { return };
     if let Some((root, _)) = loadpoint.split_once("/loadpoints/") {
         found.saw(Purpose::Setpoint, ENTRY.name, loadpoint).with("unit", "A").with("phases", 3).of_client(root);

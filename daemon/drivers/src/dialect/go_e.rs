@@ -8,9 +8,9 @@ use super::{Dialect, Entry, Setup};
 use crate::device::Quantity;
 use crate::payload::{self, number};
 use crate::report::Report;
-use crate::survey::{Purpose, Scouted};
+use crate::survey::{Findings, Purpose};
 
-pub(super) const ENTRY: Entry = Entry { scout, ..Entry::charger("go-e", open) };
+pub(super) const ENTRY: Entry = Entry { discover, ..Entry::charger("go-e", open) };
 
 const FORCE_OFF: f64 = 1.0;
 const FORCE_ON: f64 = 2.0;
@@ -171,7 +171,7 @@ impl Dialect for GoE {
 }
 
 /// Three phases are assumed: on one, the car then draws less than it may, never more.
-fn scout(topic: &str, body: &Value, found: &mut Scouted) {
+fn discover(topic: &str, body: &Value, found: &mut Findings) {
     if let Some(base) = topic.strip_suffix("/nrg").filter(|_| body[TOTAL_POWER].is_number()) {
         found.saw(Purpose::Setpoint, ENTRY.name, base).with("unit", "A").with("phases", 3);
     }

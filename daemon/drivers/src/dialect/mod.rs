@@ -30,7 +30,7 @@ pub(crate) use self::keys::Mqtt;
 use crate::device::{Device, Keys, Quantity, Role, TimerChoice, Unit};
 use crate::payload;
 use crate::report::Report;
-use crate::survey::Scouted;
+use crate::survey::Findings;
 use crate::timing::ROUND_TRIP;
 
 pub(crate) const DIALECTS: &[&Entry] = &[
@@ -70,7 +70,7 @@ pub(crate) struct Entry {
     pub takes_modes: bool,
     pub can_switch_phases: bool,
     /// Looks for its devices in any topic and payload.
-    pub scout: fn(&str, &Value, &mut Scouted),
+    pub discover: fn(&str, &Value, &mut Findings),
     /// A topic and payload on which all its devices speak up.
     pub roll_call: Option<(&'static str, &'static str)>,
     /// The filters that a login needs for the client that a sighting names, when the given agent uses it.
@@ -94,7 +94,7 @@ impl Entry {
             least_setpoint: 0.0,
             takes_modes: false,
             can_switch_phases: false,
-            scout: |_, _, _| {},
+            discover: |_, _, _| {},
             roll_call: None,
             publishes: |client, _| vec![format!("{client}/#"), HOME_ASSISTANT_DISCOVERY.into()],
             connecting: "in its MQTT settings: server {host}, port {port}, user {user}, password {password}",

@@ -10,10 +10,10 @@ use crate::device::{Device, Quantity, Role, Unit, celsius_from_fahrenheit};
 use crate::payload::{self, json_number, number};
 use crate::power::Counters;
 use crate::report::{Cause, Report};
-use crate::survey::{Purpose, Scouted};
+use crate::survey::{Findings, Purpose};
 
 pub(super) const ENTRY: Entry = Entry {
-    scout,
+    discover,
     roll_call: Some(("shellies/command", "update")),
     publishes: |client, _| vec![format!("{client}/#"), "shellies/announce".into()],
     connecting: "on its web page, under Advanced Developer Settings: enable MQTT, server {host}:{port}, username {user}, password {password}",
@@ -176,7 +176,7 @@ impl Dialect for Gen1 {
     }
 }
 
-fn scout(topic: &str, body: &Value, found: &mut Scouted) {
+fn discover(topic: &str, body: &Value, found: &mut Findings) {
     let levels: Vec<&str> = topic.splitn(6, '/').collect();
     let ["shellies", id, ref rest @ ..] = levels[..] else { return };
     let base = format!("shellies/{id}");

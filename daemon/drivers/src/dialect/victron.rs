@@ -9,12 +9,12 @@ use super::{Dialect, Entry, Mqtt, Setup};
 use crate::device::{Device, Quantity, Role, Unit};
 use crate::payload::{self, json_number, number};
 use crate::report::Report;
-use crate::survey::{Purpose, Scouted};
+use crate::survey::{Findings, Purpose};
 
 pub(super) const ENTRY: Entry = Entry {
     roles: &[Role::Meter, Role::Setpoint, Role::Sensor],
     always_meters: true,
-    scout,
+    discover,
     check,
     ..Entry::new("victron", open)
 };
@@ -143,7 +143,7 @@ impl Dialect for Victron {
 }
 
 /// Only the serial number is published without a keep-alive.
-fn scout(topic: &str, _body: &Value, found: &mut Scouted) {
+fn discover(topic: &str, _body: &Value, found: &mut Findings) {
     if let Some(base) = topic.strip_suffix("/system/0/Serial") {
         found.saw(Purpose::Mains, ENTRY.name, base).named(Some("victron"));
     }

@@ -11,7 +11,7 @@ use mahas_protocol::{Alarms, Instant, Now, Watts};
 use self::in_flight::InFlight;
 use self::load::Load;
 use crate::dialect::Timer;
-use crate::link::{Link, News};
+use crate::link::{DeviceLink, News};
 use crate::report::Cause;
 use crate::state::Outbox;
 use crate::timing::{Backoff, PATIENCE, ROUND_TRIP, first_after};
@@ -84,7 +84,7 @@ impl Relay {
     }
 
     /// We or the device have been away, so anything may have happened.
-    pub fn start_over(&mut self, link: &Link) {
+    pub fn start_over(&mut self, link: &DeviceLink) {
         // One that reports only changes may already have said all that it will.
         if link.dialect.answers() {
             self.confirmed = None;
@@ -98,7 +98,7 @@ impl Relay {
     }
 
     /// It went out of reach while off, and is taken to be so until it answers.
-    pub fn assume_off(&mut self, now: Instant, link: &mut Link) {
+    pub fn assume_off(&mut self, now: Instant, link: &mut DeviceLink) {
         self.confirmed = Some(false);
         self.starting_until = now + PATIENCE;
         if link.dialect.answers() {
@@ -114,14 +114,14 @@ impl Relay {
         if self.falls_on { Fallback::On } else { Fallback::Off }
     }
 
-    pub fn fall_to(&mut self, fallback: Fallback, link: &mut Link) {
+    pub fn fall_to(&mut self, fallback: Fallback, link: &mut DeviceLink) {
         if fallback != self.fallback() {
             (self.falls_on, self.unwound, self.wound_at, self.runs_out_from) = (!self.falls_on, true, None, None);
             link.dialect.fall_to(link.device.contact_fallback(fallback));
         }
     }
 
-    pub fn will_close_by_itself(&self, link: &Link) -> bool {
+    pub fn will_close_by_itself(&self, link: &DeviceLink) -> bool {
         self.falls_on && self.is_off() && self.wound_at.is_some() && link.dialect.timer() == Timer::Trusted
     }
 
@@ -133,7 +133,7 @@ impl Relay {
         self.held_until = None;
     }
 
-    pub fn hear(&mut self, now: Now, link: &Link, news: &News) {
+    pub fn hear(&mut self, now: Now, link: &DeviceLink, news: &News) {
         let report = &news.report;
         if news.returned {
             self.start_over(link);
@@ -220,7 +220,7 @@ impl Relay {
     }
 
     /// Without a wish, the relay stays as it is found.
-    pub fn act(&mut self, now: Instant, wish: Option<bool>, link: &mut Link, outbox: &mut Outbox) {
+    pub fn act(&mut self, now: Instant, wish: Option<bool>, link: &mut DeviceLink, outbox: &mut Outbox) {
         self.held_until.take_if(|until| *until <= now);
         self.cooling_until.take_if(|until| *until <= now);
         self.load.age(now, self.confirmed);
@@ -268,7 +268,7 @@ impl Relay {
         }
     }
 
-    fn drive(&mut self, now: Instant, on: bool, link: &mut Link, outbox: &mut Outbox) {
+    fn drive(&mut self, now: Instant, on: bool, link: &mut DeviceLink, outbox: &mut Outbox) {
         let timed = on != self.falls_on && link.dialect.timer() != Timer::None;
         let there = self.confirmed == Some(on);
         self.attempt.take_if(|(wanted, _)| *wanted != on);
@@ -293,7 +293,7 @@ impl Relay {
         self.command(now, on, timed, link, outbox);
     }
 
-    fn command(&mut self, now: Instant, on: bool, timed: bool, link: &mut Link, outbox: &mut Outbox) {
+    fn command(&mut self, now: Instant, on: bool, timed: bool, link: &mut DeviceLink, outbox: &mut Outbox) {
         if self.confirmed != Some(on) {
             self.confirmed = None;
             self.load.measured = false;
@@ -325,7 +325,7 @@ impl Relay {
     }
 
     /// Asks for the state while it is unknown, or while that is the only way to hear from the device again.
-    fn ask(&mut self, now: Instant, link: &mut Link, outbox: &mut Outbox) {
+    fn ask(&mut self, now: Instant, link: &mut DeviceLink, outbox: &mut Outbox) {
         let in_the_dark = self.confirmed.is_none() || link.silent_from().is_some();
         if !in_the_dark || self.attempt.is_some() || link.said_offline() || !link.dialect.answers() {
             self.asking = None;
@@ -336,7 +336,7 @@ impl Relay {
     }
 
     /// Sends the fallback, whatever the relay is thought to be: there will be no second try. Says whether it did.
-    pub fn fall_back(&mut self, now: Instant, link: &mut Link, outbox: &mut Outbox) -> bool {
+    pub fn fall_back(&mut self, now: Instant, link: &mut DeviceLink, outbox: &mut Outbox) -> bool {
         let may = !self.falls_on || !(link.said_offline() || self.cooling_until.is_some());
         if may {
             self.command(now, self.falls_on, false, link, outbox);
@@ -356,7 +356,7 @@ impl Relay {
         Setting { low_w, high_w, measured: self.confirmed.is_some() && self.load.measured, ..Setting::default() }
     }
 
-    pub fn next_deadline(&self, now: Instant, link: &Link) -> Option<Instant> {
+    pub fn next_deadline(&self, now: Instant, link: &DeviceLink) -> Option<Instant> {
         let backoff = self.attempt.map(|(_, backoff)| backoff);
         let times = [
             backoff.map(|backoff| backoff.next),
@@ -374,11 +374,11 @@ impl Relay {
     }
 
     /// The state that it has long been told to take, although it can be reached.
-    pub fn ignores(&self, now: Instant, link: &Link) -> Option<bool> {
+    pub fn ignores(&self, now: Instant, link: &DeviceLink) -> Option<bool> {
         self.attempt.filter(|(_, backoff)| now - backoff.began >= PATIENCE && !link.is_away(now)).map(|(on, _)| on)
     }
 
-    pub fn raise_alarms(&self, now: Instant, link: &Link, alarms: &mut Alarms) {
+    pub fn raise_alarms(&self, now: Instant, link: &DeviceLink, alarms: &mut Alarms) {
         let ignored = self.ignores(now, link);
         alarms.set("command_unconfirmed", ignored.is_some(), || {
             let state = if ignored == Some(true) { "on" } else { "off" };

@@ -10,11 +10,11 @@ use mahas_protocol::{Message, Now, matches};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::sighting::{DISCOVERY, Purpose, Scouted, Sighting};
+use super::sighting::{DISCOVERY, Findings, Purpose, Sighting};
 use super::watch::{Observation, Watch};
 use crate::device::Device;
 use crate::dialect::{DIALECTS, Entry, Mqtt, Setup};
-use crate::link::{self, Link};
+use crate::link::{self, DeviceLink};
 use crate::payload;
 use crate::via::{FINDERS, Finder};
 
@@ -127,15 +127,15 @@ impl Discovery {
     }
 
     fn hear_connection(&mut self, now: Now, message: &Message) -> Vec<Message> {
-        let (body, mut scouted) = (payload::read(message), Scouted::default());
+        let (body, mut findings) = (payload::read(message), Findings::default());
         for Search { route, finder, outcome } in &mut self.searches {
             let Some(heard) = route.heard(message, &body) else { continue };
             if let Heard::Reply(Reply { outcome: answer, .. }) = &heard {
                 *outcome = Some(answer.as_ref().map(drop).map_err(|failure| payload::clipped(&failure.to_string())));
             }
-            (finder.hear)(route, heard, &mut scouted);
+            (finder.hear)(route, heard, &mut findings);
         }
-        let Scouted { sightings, mut questions } = scouted;
+        let Findings { sightings, mut questions } = findings;
         for sighting in sightings {
             questions.extend(self.admit(now, sighting).unwrap_or_default());
         }
@@ -151,9 +151,9 @@ impl Discovery {
         if message.topic.starts_with("mahas/") || message.payload.len() > MOST_ANNOUNCEMENT_BYTES {
             return Vec::new();
         }
-        let (body, mut scouted) = (payload::read(message), Scouted::default());
-        DIALECTS.iter().for_each(|entry| (entry.scout)(&message.topic, &body, &mut scouted));
-        let Scouted { sightings, mut questions } = scouted;
+        let (body, mut findings) = (payload::read(message), Findings::default());
+        DIALECTS.iter().for_each(|entry| (entry.discover)(&message.topic, &body, &mut findings));
+        let Findings { sightings, mut questions } = findings;
         // Once each, so that an answer cannot lead to its own question again.
         questions.retain(|ask| self.asked.len() < MOST_QUESTIONS && self.asked.insert(ask.topic.clone()));
         questions.retain(|ask| !ask.topic.contains(['+', '#']));
@@ -190,7 +190,7 @@ impl Discovery {
             deadman: Duration::ZERO,
         };
         let reading = sighting.reading.as_ref().map(|event| setup.route(setup.address()).event(event));
-        let mut watch = Watch::new(Link::new(setup));
+        let mut watch = Watch::new(DeviceLink::new(setup));
         for message in self.remembered.values().chain(&reading) {
             watch.hear(now, message);
         }

@@ -8,5 +8,5 @@ mod watch;
 pub use checkup::Checkup;
 pub use discovery::{Discovery, Found};
 pub use sighting::Purpose;
-pub(crate) use sighting::{DISCOVERY, Scouted, Sighting};
+pub(crate) use sighting::{DISCOVERY, Findings, Sighting};
 pub use watch::Observation;

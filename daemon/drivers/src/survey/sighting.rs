@@ -36,7 +36,7 @@ impl Purpose {
 }
 
 #[derive(Default)]
-pub(crate) struct Scouted {
+pub(crate) struct Findings {
     pub sightings: Vec<Sighting>,
     /// Messages that have a device say more. They must change nothing.
     pub questions: Vec<Message>,
@@ -57,7 +57,7 @@ pub(crate) struct Sighting {
     pub reading: Option<Value>,
 }
 
-impl Scouted {
+impl Findings {
     /// Adds a device that is its own MQTT client.
     pub fn saw(&mut self, purpose: Purpose, dialect: &str, topic: &str) -> &mut Sighting {
         let keys = Map::from_iter([("dialect".into(), dialect.into()), ("topic".into(), topic.into())]);

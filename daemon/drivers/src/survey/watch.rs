@@ -7,7 +7,7 @@ use mahas_protocol::{AgentId, Instant, Message, Now, Watts, via};
 
 use crate::device::Role;
 use crate::dialect::Timer;
-use crate::link::Link;
+use crate::link::DeviceLink;
 use crate::state::State;
 use crate::timing::SAME_BURST;
 
@@ -56,14 +56,14 @@ impl Observation {
 }
 
 pub(super) struct Watch {
-    pub link: Link,
+    pub link: DeviceLink,
     state: State,
     seen: Observation,
     read_at: Option<Instant>,
 }
 
 impl Watch {
-    pub fn new(link: Link) -> Self {
+    pub fn new(link: DeviceLink) -> Self {
         let seen = Observation {
             role: link.role.key(),
             dialect: link.device.keys.dialect(),

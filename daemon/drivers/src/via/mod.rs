@@ -14,7 +14,7 @@ use mahas_protocol::Message;
 use mahas_protocol::via::{Heard, Route};
 
 use crate::device::{Keys, Table, read};
-use crate::survey::Scouted;
+use crate::survey::Findings;
 
 /// The first that claims a table reads it.
 const VIA_DIALECTS: &[&Entry] = &[
@@ -46,7 +46,7 @@ pub(crate) struct Entry {
 pub(crate) struct Finder {
     pub kind: &'static str,
     pub begin: fn(&Route) -> Message,
-    pub hear: fn(&Route, Heard, &mut Scouted),
+    pub hear: fn(&Route, Heard, &mut Findings),
 }
 
 #[derive(Clone, Debug, PartialEq)]

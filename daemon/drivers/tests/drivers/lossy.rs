@@ -70,7 +70,7 @@ impl Node for Plug {
 }
 
 /// Keeps the order each way, delays by up to five seconds, and loses the given share.
-fn network(seed: u64, loss: Rc<Cell<f64>>) -> mahas_protocol::Link {
+fn network(seed: u64, loss: Rc<Cell<f64>>) -> mahas_protocol::Network {
     let (mut rng, mut last_arrival) = (fastrand::Rng::with_seed(seed), HashMap::new());
     Box::new(move |now, sender, receiver, _| {
         if sender.is_none() {

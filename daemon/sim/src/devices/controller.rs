@@ -6,7 +6,7 @@ use mahas_protocol::device::SetpointKind;
 use mahas_protocol::{Context, Message};
 use serde_json::{Value, json};
 
-use super::dial::{self, Dial};
+use super::setpoint::{self, SetpointDevice};
 use super::{Firmware, Reporting, sensor, text};
 use crate::Item;
 use crate::fault::Condition;
@@ -29,7 +29,7 @@ pub fn keys(item: &Item) -> Value {
         let topic = topic(item, "tank");
         sensors.push(json!({ "dialect": "generic", "topic": topic, "unit": "C", "quantity": "tank_temperature" }));
     }
-    let mut keys = json!({ "meter": dial::meter_keys(item), "sensor": sensors });
+    let mut keys = json!({ "meter": setpoint::meter_keys(item), "sensor": sensors });
     if item.roles.setpoint.is_some() || !item.roles.switch {
         let unit = if item.roles.setpoint == Some(SetpointKind::Offset) { "K" } else { "C" };
         keys["setpoint"] = json!({ "dialect": "generic", "topic": topic(item, "set"), "unit": unit });
@@ -48,14 +48,14 @@ pub struct Controller {
     index: usize,
     item: Item,
     /// It reports the watts.
-    meter: Dial,
+    meter: SetpointDevice,
     steering: Steering,
     tank: Reporting<f64>,
 }
 
 impl Controller {
     pub fn new(index: usize, item: &Item) -> Self {
-        let (meter, tank) = (Dial::new(index, item), Reporting::new(HEARTBEAT));
+        let (meter, tank) = (SetpointDevice::new(index, item), Reporting::new(HEARTBEAT));
         Self { index, item: item.clone(), meter, steering: Steering::default(), tank }
     }
 

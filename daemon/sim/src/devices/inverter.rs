@@ -4,7 +4,7 @@ use mahas_protocol::device::BatteryMode;
 use mahas_protocol::{Context, Message};
 use serde_json::{Value, json};
 
-use super::dial::{self, Dial};
+use super::setpoint::{self, SetpointDevice};
 use super::{Firmware, text};
 use crate::Item;
 use crate::fault::Condition;
@@ -18,7 +18,7 @@ fn mode_topic(item: &Item) -> String {
 }
 
 pub fn keys(item: &Item) -> Value {
-    let mut keys = json!({ "meter": dial::meter_keys(item) });
+    let mut keys = json!({ "meter": setpoint::meter_keys(item) });
     if item.roles.setpoint.is_some() {
         let (topic, modes): (_, Value) = (mode_topic(item), MODES.into_iter().map(|(word, _)| (word, word)).collect());
         let command_topic = format!("{topic}/set");
@@ -33,12 +33,12 @@ pub struct Inverter {
     index: usize,
     topic: String,
     /// It reports the watts.
-    meter: Dial,
+    meter: SetpointDevice,
 }
 
 impl Inverter {
     pub fn new(index: usize, item: &Item) -> Self {
-        Self { index, topic: mode_topic(item), meter: Dial::new(index, item) }
+        Self { index, topic: mode_topic(item), meter: SetpointDevice::new(index, item) }
     }
 
     fn enter(&mut self, cx: &mut Context, world: &mut World, wanted: Option<BatteryMode>) {

@@ -1,13 +1,13 @@
 //! The house's MQTT clients. They say what the real devices say, so the real drivers talk to them.
 
 mod controller;
-mod dial;
 mod forecaster;
 mod inverter;
 mod meter;
 mod plug;
 mod residents;
 mod sensor;
+mod setpoint;
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -16,7 +16,6 @@ use mahas_protocol::{Action, Context, Instant, Message, Node, earliest};
 use serde_json::{Value, json};
 
 use self::controller::Controller;
-use self::dial::Dial;
 use self::forecaster::Forecaster;
 use self::inverter::Inverter;
 use self::meter::Meter;
@@ -25,6 +24,7 @@ use self::plug::Plug;
 pub use self::residents::Poke;
 use self::residents::Residents;
 use self::sensor::Sensor;
+use self::setpoint::SetpointDevice;
 use crate::fault::Condition;
 use crate::things::Actuator;
 use crate::world::World;
@@ -148,7 +148,7 @@ pub fn all(house: &Simulation) -> Vec<Builder> {
             Actuator::Plug => builder(house, Plug::new(index, &one.item)),
             Actuator::Controller => builder(house, Controller::new(index, &one.item)),
             Actuator::Inverter => builder(house, Inverter::new(index, &one.item)),
-            _ => builder(house, Dial::new(index, &one.item)),
+            _ => builder(house, SetpointDevice::new(index, &one.item)),
         });
         all.extend(one.item.sensed.then(|| builder(house, Sensor::new(index, &one.item))));
     }
@@ -162,9 +162,9 @@ pub fn keys(item: &Item) -> Value {
         Actuator::Plug => json!({ "switch": plug::keys(item) }),
         Actuator::Controller => return controller::keys(item),
         Actuator::Inverter => inverter::keys(item),
-        Actuator::None => json!({ "meter": dial::meter_keys(item) }),
-        Actuator::Dial | Actuator::Thermostat => {
-            json!({ "setpoint": dial::keys(item), "meter": dial::meter_keys(item) })
+        Actuator::None => json!({ "meter": setpoint::meter_keys(item) }),
+        Actuator::PowerSetpoint | Actuator::Thermostat => {
+            json!({ "setpoint": setpoint::keys(item), "meter": setpoint::meter_keys(item) })
         }
     };
     if item.sensed {

@@ -185,7 +185,7 @@ impl Jobs {
 pub enum Actuator {
     Plug,
     /// Takes a power.
-    Dial,
+    PowerSetpoint,
     /// Takes a temperature.
     Thermostat,
     /// A heat pump's set-point or offset, and its contacts.
@@ -253,7 +253,7 @@ impl Spec {
 
     pub fn usual_actuator(&self) -> Actuator {
         match self {
-            Self::EvCharger(_) | Self::Battery(_) => Actuator::Dial,
+            Self::EvCharger(_) | Self::Battery(_) => Actuator::PowerSetpoint,
             _ if self.is_generator() => Actuator::None,
             _ => Actuator::Plug,
         }

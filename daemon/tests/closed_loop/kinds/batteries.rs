@@ -175,7 +175,7 @@ fn by_mode_it_is_left_alone_at_a_flat_price_and_let_go_in_an_overload() {
 }
 
 #[test]
-fn only_watched_its_course_is_foreseen_and_a_car_takes_none_of_it_for_a_surplus() {
+fn only_watched_its_plan_is_foreseen_and_a_car_takes_none_of_it_for_a_surplus() {
     let setup = with_inverter(Setup::new(12_000).coarse().base(500.0), 60.0, "reserve_percent = 10");
     let mut house = with_car(setup, "surplus_only = true", Car::new(690.0)).start();
     run_balanced(&mut house, hours(1));

@@ -72,7 +72,7 @@ async fn status(State(site): Shared) -> Json<Snapshot> {
 
 fn known_agent(site: &Site, id: &AgentId) -> Reply<Agent> {
     let house = site.picture.lock().house.clone();
-    let known = house.shelf_of(id).keys().any(|(known, _)| known == id);
+    let known = house.latest_of(id).keys().any(|(known, _)| known == id);
     known.then(|| Agent::read(&house, id)).ok_or_else(|| Problem::not_found(format!("there is no agent {id}")))
 }
 
@@ -81,8 +81,8 @@ async fn agent(State(site): Shared, Id(id): Id<AgentId>) -> Reply<Json<Agent>> {
 }
 
 fn latest_plan(site: &Site) -> Option<Plan> {
-    let shelf = site.picture.lock().plan.clone();
-    shelf.read(&())
+    let latest = site.picture.lock().plan.clone();
+    latest.read(&())
 }
 
 async fn plan(State(site): Shared) -> Reply<Json<Plan>> {

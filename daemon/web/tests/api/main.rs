@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use mahas_protocol::{Bus, Home, Message};
 use mahas_store::Store;
-use mahas_web::{Button, Link, Picture, Server, Serving, Site};
+use mahas_web::{BrokerAccess, Button, Picture, Server, Serving, Site};
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 
@@ -23,7 +23,7 @@ struct Outbox {
     is_down: AtomicBool,
 }
 
-impl Link for Outbox {
+impl BrokerAccess for Outbox {
     fn now(&self) -> Timestamp {
         START.parse().unwrap()
     }

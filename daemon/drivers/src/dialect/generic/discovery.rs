@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::ENTRY;
-use crate::survey::{Purpose, Scouted, Sighting};
+use crate::survey::{Findings, Purpose, Sighting};
 
-pub(super) fn scout(topic: &str, body: &Value, found: &mut Scouted) {
+pub(super) fn discover(topic: &str, body: &Value, found: &mut Findings) {
     let Some(rest) = topic.strip_prefix("homeassistant/").filter(|_| topic.ends_with("/config")) else { return };
     match rest.split('/').next().unwrap_or_default() {
         "device" => {
@@ -44,7 +44,7 @@ impl Entity<'_> {
         Some(self.text("~", "~").map_or_else(|| topic.to_owned(), |base| topic.replacen('~', base, 1)))
     }
 
-    fn describe(&self, platform: &str, found: &mut Scouted) -> Option<()> {
+    fn describe(&self, platform: &str, found: &mut Findings) -> Option<()> {
         let device = self.get("device", "dev").unwrap_or(&Value::Null);
         // Settings and diagnostics, such as a status LED or a chip's temperature.
         if self.text("entity_category", "ent_cat").is_some() {

@@ -11,7 +11,7 @@ use crate::payload;
 use crate::report::Report;
 
 pub(super) const ENTRY: Entry = Entry {
-    scout: discovery::scout,
+    discover: discovery::discover,
     spelling: &["command_topic", "payload_on", "payload_off", "payload"],
     timer_advice: "if the device has one that each command restarts, or takes {deadman_s} in its payload, say \
                    timer = \"device\"",

@@ -4,13 +4,13 @@ use mahas_protocol::Message;
 use serde_json::{Value, json};
 
 use super::ENTRY;
-use crate::survey::{DISCOVERY, Purpose, Scouted};
+use crate::survey::{DISCOVERY, Findings, Purpose};
 
 pub(super) fn publishes(client: &str, agent: &str) -> Vec<String> {
     vec![format!("{client}/#"), format!("mahas-rpc/{agent}/rpc"), format!("mahas-rpc/{DISCOVERY}/rpc")]
 }
 
-pub(super) fn scout(topic: &str, body: &Value, found: &mut Scouted) {
+pub(super) fn discover(topic: &str, body: &Value, found: &mut Findings) {
     let source = format!("mahas-rpc/{DISCOVERY}");
     if let Some(prefix) = topic.strip_suffix("/online").filter(|_| body == true) {
         // The reply does not name the prefix, but it does repeat the id.
@@ -25,7 +25,7 @@ pub(super) fn scout(topic: &str, body: &Value, found: &mut Scouted) {
     }
 }
 
-fn components(prefix: &str, status: &Value, found: &mut Scouted) {
+fn components(prefix: &str, status: &Value, found: &mut Findings) {
     for (name, _) in status.as_object().into_iter().flatten() {
         let Some((kind, Ok(index))) = name.split_once(':').map(|(kind, index)| (kind, index.parse::<u8>())) else {
             continue;

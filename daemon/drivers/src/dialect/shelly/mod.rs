@@ -15,7 +15,7 @@ use crate::power::Counters;
 use crate::report::{Cause, Report};
 
 pub(super) const ENTRY: Entry = Entry {
-    scout: discovery::scout,
+    discover: discovery::discover,
     publishes: discovery::publishes,
     connecting: "on its web page, under Settings, MQTT: enable, server {host}:{port}, username {user}, password {password}",
     usual_channel: Some("0"),

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{ENTRY, OWN_HEAT, PREFIX};
 use crate::payload;
-use crate::survey::{Purpose, Scouted};
+use crate::survey::{Findings, Purpose};
 
 const RELAY: u8 = 1;
 const LIGHT: u8 = 2;
@@ -16,7 +16,7 @@ pub(super) fn publishes(client: &str, _agent: &str) -> Vec<String> {
     own.chain(["tasmota/discovery/#".into()]).collect()
 }
 
-pub(super) fn scout(topic: &str, body: &Value, found: &mut Scouted) {
+pub(super) fn discover(topic: &str, body: &Value, found: &mut Findings) {
     if topic.starts_with("tasmota/discovery/") {
         announcement(body, found);
         return;
@@ -49,7 +49,7 @@ fn shortest(pattern: &str) -> &str {
     usual.unwrap_or(pattern)
 }
 
-fn announcement(config: &Value, found: &mut Scouted) -> Option<()> {
+fn announcement(config: &Value, found: &mut Findings) -> Option<()> {
     let (mac, own) = (config["mac"].as_str().unwrap_or_default(), config["t"].as_str()?);
     let pattern = config["ft"].as_str()?.trim_end_matches('/').replace("%topic%", own);
     let pattern = pattern.replace("%hostname%", config["hn"].as_str().unwrap_or_default());
@@ -74,7 +74,7 @@ fn announcement(config: &Value, found: &mut Scouted) -> Option<()> {
     Some(())
 }
 
-fn sensors(pattern: &str, body: &Value, found: &mut Scouted) {
+fn sensors(pattern: &str, body: &Value, found: &mut Findings) {
     let device = shortest(pattern);
     let sensors = || body.as_object().into_iter().flatten().filter(|(name, _)| !OWN_HEAT.contains(&name.as_str()));
     let probes: Vec<_> = sensors().filter(|(_, sensor)| sensor.get("Temperature").is_some()).collect();

@@ -14,7 +14,7 @@ use crate::payload::{self, number};
 use crate::report::{Cause, Report};
 
 pub(super) const ENTRY: Entry = Entry {
-    scout: discovery::scout,
+    discover: discovery::discover,
     publishes: discovery::publishes,
     connecting: "in its console: Backlog MqttHost {host}; MqttPort {port}; MqttUser {user}; MqttPassword {password}",
     usual_channel: Some("1"),

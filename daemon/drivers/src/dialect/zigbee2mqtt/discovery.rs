@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::setpoint::THERMOSTAT;
 use super::{ENTRY, PILOT_WIRE};
-use crate::survey::{Purpose, Scouted};
+use crate::survey::{Findings, Purpose};
 
 const SENSED: [&str; 7] = ["temperature", "humidity", "co2", "illuminance", "contact", "occupancy", "presence"];
 
@@ -14,7 +14,7 @@ const NO_FURTHER_PROBE: [&str; 4] =
 /// A bit of an expose's `access`.
 const SETTABLE: u64 = 2;
 
-pub(super) fn scout(topic: &str, body: &Value, found: &mut Scouted) {
+pub(super) fn discover(topic: &str, body: &Value, found: &mut Findings) {
     let Some(base) = topic.strip_suffix("/bridge/devices") else { return };
     for device in list(body).filter(|device| device["disabled"] != true) {
         let Some(name) = device["friendly_name"].as_str() else { continue };
@@ -43,7 +43,7 @@ fn readings<'a>(exposes: &'a Value, unit: &'a str) -> impl Iterator<Item = &'a s
 }
 
 /// Each clamp of a meter and each further probe of a sensor is a device of its own.
-fn describe_parts(topic: &str, exposes: &Value, found: &mut Scouted) {
+fn describe_parts(topic: &str, exposes: &Value, found: &mut Findings) {
     let is_relays = |channel: &&str| list(exposes).any(|one| one["type"] == "switch" && one["endpoint"] == *channel);
     let clamps = readings(exposes, "W").filter_map(|property| property.strip_prefix("power_"));
     for (index, clamp) in clamps.filter(|clamp| !is_relays(clamp)).enumerate() {
@@ -62,7 +62,7 @@ fn describe_parts(topic: &str, exposes: &Value, found: &mut Scouted) {
     }
 }
 
-fn describe(topic: &str, exposes: &Value, found: &mut Scouted) {
+fn describe(topic: &str, exposes: &Value, found: &mut Findings) {
     let has = |property: &str| list(exposes).any(|expose| expose["property"] == property);
     if has("apparent_power") && has("current_summ_delivered") {
         found.saw(Purpose::Mains, "linky", topic);

@@ -17,7 +17,7 @@ use crate::payload::{self, number};
 use crate::report::Report;
 
 pub(super) const ENTRY: Entry = Entry {
-    scout: discovery::scout,
+    discover: discovery::discover,
     connecting: "in configuration.yaml, under mqtt: server: mqtt://{host}:{port}, user: {user}, password: {password}",
     timers: &[TimerChoice::OnTime, TimerChoice::Countdown],
     spelling: &["payload_on", "payload_off"],

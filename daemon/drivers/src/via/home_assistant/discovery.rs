@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::KIND;
 use super::snapshot::Snapshot;
-use crate::survey::{Purpose, Scouted};
+use crate::survey::{Findings, Purpose};
 use crate::via::Finder;
 
 pub(in crate::via) const FINDER: Finder = Finder { kind: KIND, begin, hear };
@@ -24,13 +24,13 @@ fn begin(route: &Route) -> Message {
     }))
 }
 
-fn hear(route: &Route, heard: Heard, found: &mut Scouted) {
+fn hear(route: &Route, heard: Heard, found: &mut Findings) {
     if let Heard::Event(event) = heard {
         describe(route, event, found);
     }
 }
 
-fn describe(route: &Route, event: &Value, found: &mut Scouted) -> Option<()> {
+fn describe(route: &Route, event: &Value, found: &mut Findings) -> Option<()> {
     let (shown, listing) = (Snapshot::deserialize(event).ok()?, &event["listing"]);
     let (domain, own_name) = shown.entity.0.split_once('.')?;
     let unit = shown.unit_name(None);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::translated::{TOPIC, console, rpc};
 use super::{KIND, fronius, get, homewizard, shelly_gen1};
 use crate::dialect::DIALECTS;
-use crate::survey::{DISCOVERY, Purpose, Scouted, Sighting};
+use crate::survey::{DISCOVERY, Findings, Purpose, Sighting};
 use crate::via::Finder;
 
 pub(in crate::via) const FINDER: Finder = Finder { kind: KIND, begin, hear };
@@ -19,7 +19,7 @@ fn begin(route: &Route) -> Message {
     route.ask(&get(SHELLY))
 }
 
-fn hear(route: &Route, heard: Heard, found: &mut Scouted) {
+fn hear(route: &Route, heard: Heard, found: &mut Findings) {
     let Heard::Reply(Reply { request, outcome, .. }) = heard else { return };
     if matches!(outcome, Err(Failure::Unreachable(_))) {
         return;
@@ -44,7 +44,7 @@ fn hear(route: &Route, heard: Heard, found: &mut Scouted) {
 
 struct Answering<'a> {
     connection: &'a str,
-    found: &'a mut Scouted,
+    found: &'a mut Findings,
 }
 
 impl Answering<'_> {
@@ -81,11 +81,11 @@ impl Answering<'_> {
     }
 
     fn as_on_mqtt(&mut self, dialect: &str, topic: &str, body: &Value) {
-        let mut on_mqtt = Scouted::default();
+        let mut on_mqtt = Findings::default();
         DIALECTS
             .iter()
             .filter(|entry| entry.name == dialect)
-            .for_each(|entry| (entry.scout)(topic, body, &mut on_mqtt));
+            .for_each(|entry| (entry.discover)(topic, body, &mut on_mqtt));
         for Sighting { purpose, keys, .. } in on_mqtt.sightings.into_iter().filter(|one| one.keys["dialect"] == dialect)
         {
             let own = |key| keys.get(key).cloned().unwrap_or_default();

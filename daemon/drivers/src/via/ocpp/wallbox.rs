@@ -29,7 +29,7 @@ const SAMPLE_HOLDS: Duration = Duration::from_secs(15);
 const RESTING_W: f64 = 100.0;
 
 #[derive(Deserialize)]
-struct Link {
+struct ConnectionState {
     version: Version,
     key: u64,
     quiet_s: u64,
@@ -228,7 +228,7 @@ impl Wallbox {
         (self.is_limit_due, self.is_sample_due, self.is_start_due) = (true, true, true);
     }
 
-    fn hear_link(&mut self, link: Link) -> Report {
+    fn hear_link(&mut self, link: ConnectionState) -> Report {
         if link.quiet_s >= SILENT_S {
             return Report { fault: Some("it has fallen silent".into()), ..Report::availability(Some(false)) };
         }
@@ -352,7 +352,7 @@ impl Wallbox {
             return Some(gone(cause));
         }
         let Some(action) = news["action"].as_str() else {
-            return Some(self.hear_link(Link::deserialize(&news["link"]).ok()?));
+            return Some(self.hear_link(ConnectionState::deserialize(&news["link"]).ok()?));
         };
         let mut report = Report::alive();
         self.hear_call(action, &news["payload"], &news["at"], &mut report);

@@ -11,21 +11,21 @@ use mahas_web::snapshot::Discovered;
 const GATHERING: Duration = Duration::from_secs(1);
 const LONGEST_TOPIC: usize = 200;
 
-pub struct Scout {
+pub struct DiscoveryNode {
     discovery: Discovery,
     picture: Picture,
     next_list: Option<Instant>,
 }
 
-impl Scout {
+impl DiscoveryNode {
     pub fn new(picture: Picture) -> Self {
         Self { discovery: Discovery::default(), picture, next_list: None }
     }
 }
 
-impl Node for Scout {
+impl Node for DiscoveryNode {
     fn name(&self) -> String {
-        "scout".into()
+        "discovery".into()
     }
 
     fn subscriptions(&self) -> Vec<String> {

@@ -31,19 +31,19 @@ fn power_topic(item: &Item) -> String {
 }
 
 #[derive(Clone)]
-pub struct Dial {
+pub struct SetpointDevice {
     index: usize,
     item: Item,
     reporting: Reporting<i64>,
 }
 
-impl Dial {
+impl SetpointDevice {
     pub fn new(index: usize, item: &Item) -> Self {
         Self { index, item: item.clone(), reporting: Reporting::new(HEARTBEAT) }
     }
 }
 
-impl Firmware for Dial {
+impl Firmware for SetpointDevice {
     fn name(&self) -> String {
         format!("{}/controller", self.item.id)
     }

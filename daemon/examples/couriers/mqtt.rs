@@ -29,9 +29,9 @@ pub enum Event {
     Message(String, Value),
 }
 
-pub struct Link(Client);
+pub struct Mqtt(Client);
 
-impl Link {
+impl Mqtt {
     /// Topics and filters are given without `mahas/`. The will is retained.
     pub fn open(broker: &Broker, name: &str, filters: &[&str], will: (&str, &str)) -> (Self, Receiver<Event>) {
         let mut options = MqttOptions::new(format!("couriers-{name}"), &broker.host, broker.port);

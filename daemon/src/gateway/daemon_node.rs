@@ -17,7 +17,7 @@ const MEMORY_KEY: &str = "topics";
 /// A rival is asked again after this time, and taken to have gone if it is silent for as long again.
 const RIVAL_CHECK: Duration = Duration::from_secs(30);
 
-/// What the supervisor and the steward tell each other.
+/// What the supervisor and the daemon node tell each other.
 #[derive(Clone, Default)]
 pub struct Board(Arc<Mutex<Notes>>);
 
@@ -36,7 +36,7 @@ impl Board {
     }
 }
 
-pub struct Steward {
+pub struct DaemonNode {
     board: Board,
     instance: String,
     dry_run: bool,
@@ -50,7 +50,7 @@ pub struct Steward {
     rival: Option<(Instant, bool)>,
 }
 
-impl Steward {
+impl DaemonNode {
     pub fn new(board: Board, instance: String, dry_run: bool, topics: BTreeSet<String>) -> Self {
         let (earlier_topics, alarms) = (BTreeSet::new(), Alarms::new(AgentId::gateway()));
         Self {
@@ -104,7 +104,7 @@ impl Steward {
     }
 }
 
-impl Node for Steward {
+impl Node for DaemonNode {
     fn name(&self) -> String {
         NAME.into()
     }
@@ -183,10 +183,10 @@ mod tests {
 
     use super::*;
 
-    fn steward(instance: &str, topics: &[&str]) -> Box<dyn Node> {
+    fn daemon_node(instance: &str, topics: &[&str]) -> Box<dyn Node> {
         let board = Board::default();
         board.notes().all_subscribed = true;
-        Box::new(Steward::new(board, instance.into(), false, topics.iter().map(|&topic| topic.into()).collect()))
+        Box::new(DaemonNode::new(board, instance.into(), false, topics.iter().map(|&topic| topic.into()).collect()))
     }
 
     fn alarms(bus: &Bus) -> Vec<String> {
@@ -197,7 +197,7 @@ mod tests {
     #[test]
     fn the_late_will_of_an_earlier_run_is_corrected() {
         let mut bus = Bus::new(jiff::Timestamp::UNIX_EPOCH);
-        bus.start([steward("a", &[])]);
+        bus.start([daemon_node("a", &[])]);
         bus.tap(|topic| topic == "mahas/status");
         bus.inject(Message::new("mahas/status", "offline"));
         assert_eq!(bus.take_tapped().pop().unwrap().1, Message::new("mahas/status", "online").retained());
@@ -207,16 +207,16 @@ mod tests {
     fn only_topics_that_were_configured_and_no_longer_are_get_cleared() {
         let mut bus = Bus::new(jiff::Timestamp::UNIX_EPOCH);
         ["kept", "gone", "guest"].into_iter().for_each(|topic| bus.inject(Message::new(topic, "x").retained()));
-        bus.start([steward("a", &["kept", "gone"])]);
+        bus.start([daemon_node("a", &["kept", "gone"])]);
         bus.kill(bus.find(NAME).unwrap());
-        bus.start([steward("b", &["kept"])]);
+        bus.start([daemon_node("b", &["kept"])]);
         assert_eq!(["kept", "gone", "guest"].map(|topic| bus.retained(topic).is_some()), [true, false, true]);
     }
 
     #[test]
     fn two_running_gateways_raise_an_alarm_until_one_has_gone() {
         let mut bus = Bus::new(jiff::Timestamp::UNIX_EPOCH);
-        bus.start([steward("a", &[]), steward("b", &[])]);
+        bus.start([daemon_node("a", &[]), daemon_node("b", &[])]);
         bus.run_for(RIVAL_CHECK * 5);
         assert_eq!(alarms(&bus), ["second_gateway"]);
         bus.kill(bus.find(NAME).unwrap());

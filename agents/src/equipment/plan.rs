@@ -7,14 +7,14 @@ use mahas_protocol::{Home, Watts, hours_between};
 /// After this, a plan that nobody has renewed is more guess than guide.
 const LIFE_HOURS: f64 = 6.0;
 
-pub struct Course {
+pub struct AcceptedPlan {
     pub slots: Vec<Slot>,
     pub setpoints: Setpoints,
     /// The store's first level when it was proposed.
     first_level: Option<f64>,
 }
 
-impl Course {
+impl AcceptedPlan {
     /// `None` if the lists do not match the slots.
     pub fn new(slots: Vec<Slot>, setpoints: Setpoints, first_level: Option<f64>) -> Option<Self> {
         let lengths = [setpoints.power_w.len(), setpoints.grid_w.len(), setpoints.marginal_price.len()];

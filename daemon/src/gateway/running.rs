@@ -45,18 +45,18 @@ pub struct Changes {
     pub stopped: usize,
 }
 
-pub struct Crew {
+pub struct RunningNodes {
     setup: Setup,
     /// For the nodes that do not use the store in `setup`.
     own_stores: BTreeMap<String, Store>,
-    /// Tells this process's steward from another's.
+    /// Tells this process's daemon node from another's.
     instance: String,
     hang_after: Duration,
     members: BTreeMap<String, Member>,
     workers: BTreeMap<Lane, Worker>,
 }
 
-impl Crew {
+impl RunningNodes {
     pub fn new(setup: Setup, own_stores: BTreeMap<String, Store>, instance: String, hang_after: Duration) -> Self {
         Self { setup, own_stores, instance, hang_after, members: BTreeMap::new(), workers: BTreeMap::new() }
     }
@@ -151,7 +151,7 @@ impl Crew {
 
     fn launch(&mut self, blueprint: &Blueprint, gate: Option<Arc<Barrier>>) -> Option<Client> {
         let store = self.own_stores.get(&blueprint.name).or(self.setup.store.as_ref()).cloned();
-        let id_suffix = if blueprint.stage == Stage::Steward { format!("-{}", self.instance) } else { String::new() };
+        let id_suffix = if blueprint.stage == Stage::Daemon { format!("-{}", self.instance) } else { String::new() };
         let worker = blueprint.lane.map(|lane| self.worker(lane)).transpose();
         let client =
             worker.and_then(|worker| blueprint.start(&Setup { store, gate, id_suffix, worker, ..self.setup.clone() }));
@@ -252,18 +252,18 @@ mod tests {
     async fn threads(mishap: fn(), hang_after: Duration, wanted: [usize; 2]) -> [Vec<ThreadId>; 2] {
         let (broker, lives) = (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), Lives::default());
         let setup = Setup::new(broker.local_addr().unwrap().into(), Clock::real());
-        let mut crew = Crew::new(setup, BTreeMap::new(), String::new(), hang_after);
+        let mut running = RunningNodes::new(setup, BTreeMap::new(), String::new(), hang_after);
         let blueprint = |(name, mishap)| {
             let lives = lives.clone();
             Blueprint::new(move || Box::new(Faulty { name, lives: lives.clone(), mishap })).on(Lane::Equipment(0))
         };
-        crew.align_with([("faulty", Some(mishap)), ("sound", None)].map(blueprint).into()).await;
+        running.align_with([("faulty", Some(mishap)), ("sound", None)].map(blueprint).into()).await;
         for _ in 0..3000 {
             let threads = ["faulty", "sound"].map(|name| lives.lock().unwrap().get(name).cloned().unwrap_or_default());
             if threads.each_ref().map(Vec::len) == wanted {
                 return threads;
             }
-            crew.tend(Instant::now());
+            running.tend(Instant::now());
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
         panic!("{lives:?}");

@@ -51,7 +51,7 @@ enum State {
     Up(Box<Connection>),
 }
 
-pub struct Link {
+pub struct BrokerConnection {
     endpoint: Endpoint,
     options: MqttOptions,
     filters: Vec<String>,
@@ -59,7 +59,7 @@ pub struct Link {
     pause: Duration,
 }
 
-impl Link {
+impl BrokerConnection {
     /// With a `gate`, the first connection counts as up only when all who share it have subscribed.
     pub fn new(
         endpoint: Endpoint,
@@ -124,7 +124,7 @@ impl Link {
         }
     }
 
-    /// Drops the messages if the link is down or goes down.
+    /// Drops the messages if the connection is down or goes down.
     pub async fn send(&mut self, mut messages: Vec<Message>) {
         // A broker answers either fault by closing the connection.
         messages.retain(|message| self.fits(&message.topic, &message.payload) && is_publishable(&message.topic));

@@ -19,7 +19,7 @@ use self::phases::PhaseSwitch;
 use self::thermostat::Thermostat;
 use crate::device::{Device, Modes, Quantity, TimerChoice, Unit};
 use crate::handback::Original;
-use crate::link::{Link, News};
+use crate::link::{DeviceLink, News};
 use crate::payload::json_number;
 use crate::state::Outbox;
 use crate::timing::{Backoff, first_after};
@@ -65,7 +65,7 @@ pub(crate) enum Goal<'a> {
     HandBack(Option<&'a Original>),
 }
 
-pub(crate) struct Dial {
+pub(crate) struct SetpointControl {
     equipment: Equipment,
     /// How often the set-point must be repeated to stay in force, whatever the device shows.
     keep_alive: Option<Duration>,
@@ -108,8 +108,8 @@ enum Resend {
     WithBackoff,
 }
 
-impl Dial {
-    pub fn new(link: &Link, equipment: Equipment, deadman: Duration, writes_per_day: Option<u32>) -> Self {
+impl SetpointControl {
+    pub fn new(link: &DeviceLink, equipment: Equipment, deadman: Duration, writes_per_day: Option<u32>) -> Self {
         let device = &link.device;
         let usual_writes = match equipment.flow {
             _ if device.modes.is_some() => MODE_WRITES_PER_DAY,
@@ -155,7 +155,7 @@ impl Dial {
         self.resend = Some(Resend::Now);
     }
 
-    pub fn hear(&mut self, now: Instant, link: &Link, news: &News) {
+    pub fn hear(&mut self, now: Instant, link: &DeviceLink, news: &News) {
         let report = &news.report;
         if news.returned {
             self.start_over();
@@ -221,7 +221,7 @@ impl Dial {
     }
 
     /// How the device is set, if it has said.
-    pub fn as_found(&self, link: &Link) -> Option<Original> {
+    pub fn as_found(&self, link: &DeviceLink) -> Option<Original> {
         let modes = || if link.device.modes.is_some() { self.shown_mode.clone() } else { link.dialect.modes() };
         self.shown.filter(|value| value.is_finite()).map(|value| Original { value, modes: modes() })
     }
@@ -308,7 +308,7 @@ impl Dial {
         if self.withheld.is_some() { present } else { wanted }
     }
 
-    pub fn act(&mut self, now: Instant, goal: Goal, link: &mut Link, outbox: &mut Outbox) {
+    pub fn act(&mut self, now: Instant, goal: Goal, link: &mut DeviceLink, outbox: &mut Outbox) {
         let releases = matches!(goal, Goal::HandBack(_)) && link.dialect.can_release();
         let goal = if releases { Goal::HandBack(Some(&RELEASED)) } else { goal };
         let scale = self.scale(&link.device);
@@ -354,7 +354,7 @@ impl Dial {
     }
 
     /// Going to three phases draws more, so it waits for the budget.
-    fn switch_phases(&mut self, now: Instant, goal: Goal, link: &mut Link, outbox: &mut Outbox) {
+    fn switch_phases(&mut self, now: Instant, goal: Goal, link: &mut DeviceLink, outbox: &mut Outbox) {
         let told = self.phases.told;
         let wanted = match goal {
             Goal::Follow(set) if told == Some(Phases::One) && now < self.budget.allows_from(1.0) => {
@@ -411,7 +411,7 @@ impl Dial {
         self.repeat = Some((now + wait, wait));
     }
 
-    fn keep_alive_at(&self, link: &Link) -> Option<Instant> {
+    fn keep_alive_at(&self, link: &DeviceLink) -> Option<Instant> {
         let is_inverter = self.equipment.flow != Flow::Load
             && self.shown.is_none()
             && !link.dialect.can_release()
@@ -426,7 +426,7 @@ impl Dial {
     }
 
     /// Whether the present command is to be sent again now.
-    fn takes_turn(&mut self, now: Instant, link: &Link) -> bool {
+    fn takes_turn(&mut self, now: Instant, link: &DeviceLink) -> bool {
         let repeats = self.repeat.filter(|&(at, _)| at <= now && !self.is_borne_out());
         if let Some((_, wait)) = repeats {
             let is_blind_thermostat = self.shown.is_none() && link.device.takes_degrees();
@@ -446,7 +446,7 @@ impl Dial {
     }
 
     /// Sends it whatever the device is thought to have: there will be no second try.
-    pub fn fall_back(&mut self, now: Instant, goal: Goal, link: &mut Link, outbox: &mut Outbox) {
+    pub fn fall_back(&mut self, now: Instant, goal: Goal, link: &mut DeviceLink, outbox: &mut Outbox) {
         self.start_over();
         self.act(now, goal, link, outbox);
     }
@@ -468,7 +468,7 @@ impl Dial {
         Some(since + if may_sleep { SLEEPING_VALVE.max(self.draw.settle) } else { self.draw.settle })
     }
 
-    pub fn next_deadline(&self, now: Instant, link: &Link) -> Option<Instant> {
+    pub fn next_deadline(&self, now: Instant, link: &DeviceLink) -> Option<Instant> {
         let times = [
             self.repeat.map(|(at, _)| at),
             self.resend.map(|_| self.retry.next),
@@ -485,7 +485,7 @@ impl Dial {
     }
 
     /// `is_cut_off` says that a relay in series is open.
-    pub fn raise_alarms(&self, now: Instant, link: &Link, is_cut_off: bool, alarms: &mut Alarms) {
+    pub fn raise_alarms(&self, now: Instant, link: &DeviceLink, is_cut_off: bool, alarms: &mut Alarms) {
         let is_bound = self.is_stopped() || !link.device.takes_degrees();
         alarms.set("above_setpoint", is_bound && self.draw.overdue_at().is_some_and(|at| at <= now), || {
             let told = self.command.map(|command| command.span.high).unwrap_or_default();
@@ -514,7 +514,7 @@ impl Dial {
 }
 
 /// The messages that give a device this set-point or, with `original`, all that it was found with.
-fn spell(value: f64, original: Option<&Original>, link: &mut Link) -> Vec<Message> {
+fn spell(value: f64, original: Option<&Original>, link: &mut DeviceLink) -> Vec<Message> {
     match (&link.device.modes, original) {
         (Some(_), Some(original)) if !original.modes.is_null() => link.dialect.choose(&original.modes),
         (Some(modes), _) => link.dialect.choose(modes.spell(Modes::numbered(value).unwrap_or_default())),

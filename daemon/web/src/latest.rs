@@ -4,7 +4,7 @@ use mahas_protocol::{Instant, Message, Validate};
 
 /// The latest message of each key, unread until somebody looks, within a budget of bytes.
 #[derive(Clone)]
-pub(crate) struct Shelf<K> {
+pub(crate) struct LatestMessages<K> {
     kept: BTreeMap<K, (Message, Instant)>,
     free_bytes: usize,
 }
@@ -12,7 +12,7 @@ pub(crate) struct Shelf<K> {
 /// What an entry is taken to weigh beside its payload, which also bounds their number.
 const OVERHEAD_BYTES: usize = 1024;
 
-impl<K: Ord + Clone> Shelf<K> {
+impl<K: Ord + Clone> LatestMessages<K> {
     pub fn new(most_bytes: usize) -> Self {
         Self { kept: BTreeMap::new(), free_bytes: most_bytes }
     }
