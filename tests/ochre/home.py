@@ -2,7 +2,7 @@
 
 import contextlib
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,11 @@ class Score:
     lukewarm_kwh: float = 0.0
     uncharged_kwh: float = 0.0
     starts: int = 0
+    bills: dict[str, float] = field(default_factory=lambda: {"room": 0.0, "tank": 0.0, "car": 0.0})
+
+    def charge(self, agent: str, money: float) -> None:
+        self.bill += money
+        self.bills[agent] += money
 
     @property
     def cost(self) -> float:
@@ -152,9 +157,10 @@ class Home:
         self.count()
         self.minute += 1
         if self.minute == LEARNING_DAYS * DAY:
-            self.score = Score(bill=-self.owed_to_car())
+            self.score = Score()
+            self.score.charge("car", -self.owed_to_car())
         elif self.minute == MINUTES:
-            self.score.bill += self.owed_to_car()
+            self.score.charge("car", self.owed_to_car())
 
     def follow_car(self) -> None:
         if self.stay and not self.car.in_event:
@@ -177,9 +183,10 @@ class Home:
         return self.room_in_car_kwh() * sum(self.prices) / len(self.prices) if self.car else 0.0
 
     def count(self) -> None:
-        score, kwh = self.score, sum(self.watts.values()) / 60_000
-        score.kwh += kwh
-        score.bill += kwh * self.prices[self.minute // 60]
+        score = self.score
+        for agent, watts in self.watts.items():
+            score.kwh += watts / 60_000
+            score.charge(agent, watts / 60_000 * self.prices[self.minute // 60])
         score.backup_kwh += getattr(self.heater, "er_capacity", 0) / 60_000 if "ER" in self.heater.mode else 0
         score.lukewarm_kwh += self.tank.model.h_unmet_load / 60_000
         too_low, low, high, too_high = self.case.band(self.minute)

@@ -29,14 +29,19 @@ def run(case: Case, setback: bool) -> Score:
     return home.score
 
 
-def rival(case: Case, cache: Path) -> Score:
-    """The better of a steady thermostat and one with a night setback, kept until what it depends on changes."""
+def cached(case: Case, setback: bool, cache: Path) -> Score:
+    """A run is kept until what it depends on changes."""
     sources = b"".join(Path(__file__).with_stem(name).read_bytes() for name in ("cases", "home", "thermostats"))
-    kept = cache / f"{case.name}-{ochre_version}-{hashlib.sha256(sources).hexdigest()[:12]}.json"
+    name = f"{case.name}-{'setback' if setback else 'steady'}"
+    kept = cache / f"{name}-{ochre_version}-{hashlib.sha256(sources).hexdigest()[:12]}.json"
     if not kept.exists():
-        # Behind the contacts is a steady thermostat, which is then the one that mahas must beat.
-        setbacks = [False] if case.heating in (Heating.COOLING, Heating.SG_READY) else [False, True]
-        best = min((run(case, setback) for setback in setbacks), key=lambda score: score.cost)
         cache.mkdir(parents=True, exist_ok=True)
-        kept.write_text(json.dumps(dataclasses.asdict(best)))
+        kept.write_text(json.dumps(dataclasses.asdict(run(case, setback))))
     return Score(**json.loads(kept.read_text()))
+
+
+def rival(case: Case, cache: Path) -> Score:
+    """The better of a steady thermostat and one with a night setback."""
+    # Behind the contacts is a steady thermostat, which is then the one that mahas must beat.
+    setbacks = [False] if case.heating in (Heating.COOLING, Heating.SG_READY) else [False, True]
+    return min((cached(case, setback, cache) for setback in setbacks), key=lambda score: score.cost)
