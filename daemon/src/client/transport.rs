@@ -25,7 +25,7 @@ pub async fn serve(
 ) {
     let will = Status::offline("the gateway is not serving it").message(&name);
     let (client_id, filters) = (format!("mahas-via-{name}{}", setup.id_suffix), vec![Route::requests(&name)]);
-    let mut connection = BrokerConnection::new(setup.endpoint, &client_id, filters, Some(will.clone()), setup.gate);
+    let mut broker = BrokerConnection::new(setup.endpoint, &client_id, filters, Some(will.clone()), setup.gate);
     let (port, mut desk) = Port::open(&name, setup.dry_run);
     let mut running = pin!(connection.run(port));
     // When this comes back from the broker, so has everything that the drivers sent before they stopped.
@@ -37,24 +37,24 @@ pub async fn serve(
                 if ending.is_err() {
                     return;
                 }
-                (give_up_at, has_all) = (Some(Instant::now() + LAST_COMMANDS), !connection.is_up());
-                connection.send(vec![last.clone()]).await;
+                (give_up_at, has_all) = (Some(Instant::now() + LAST_COMMANDS), !broker.is_up());
+                broker.send(vec![last.clone()]).await;
             }
             () = sleep_until(give_up_at.unwrap_or_else(Instant::now)), if give_up_at.is_some() => {
                 log::warn!("connection {name} did not confirm its last commands");
                 break;
             }
             () = &mut running => return,
-            happening = connection.next() => match happening {
-                Happening::Up => connection.send(desk.status().into_iter().collect()).await,
+            happening = broker.next() => match happening {
+                Happening::Up => broker.send(desk.status().into_iter().collect()).await,
                 Happening::Message(message) if message == last => has_all = give_up_at.is_some(),
                 Happening::Message(message) => desk.take(&message),
                 Happening::Down => {}
             },
-            message = desk.next() => connection.send(vec![message]).await,
+            message = desk.next() => broker.send(vec![message]).await,
         }
-        pulse.enter(if connection.is_up() { Phase::Connected } else { Phase::Away });
+        pulse.enter(if broker.is_up() { Phase::Connected } else { Phase::Away });
     }
-    connection.send(vec![will]).await;
-    connection.close().await;
+    broker.send(vec![will]).await;
+    broker.close().await;
 }
