@@ -4,6 +4,7 @@ import { useLive } from "./api.js";
 import { clock, spell } from "./format.js";
 import { Banners } from "./parts/banners.js";
 import { Icon, IconButton } from "./parts/basics.js";
+import { LanguageChooser } from "./parts/language.js";
 import { Toast } from "./parts/toast.js";
 import { theme, toggleTheme } from "./theme.js";
 import { Controls } from "./views/controls.js";
@@ -82,6 +83,7 @@ function App() {
     </main>
     <footer>
       mahas ${live?.house.version} · <a href="api/openapi.json">API</a> · <a href="vendor/LICENSES.txt">Licences</a>
+      <${LanguageChooser} />
     </footer>
     <${Toast} />
   `;

@@ -1,7 +1,7 @@
 // Numbers and times as people read them, in the home's time zone and currency whatever the browser's are.
 
-/** The agents give their reasons in English, with a decimal point and a 24-hour clock. */
-const LOCALE = "en-GB";
+import { locale, t } from "./i18n.js";
+
 export const HOUR_MS = 3_600_000;
 export const DAY_MS = 24 * HOUR_MS;
 
@@ -10,21 +10,26 @@ export const home = { timezone: "UTC", currency: "EUR" };
 /** @type {Map<string, Intl.DateTimeFormat>} */
 const formats = new Map();
 
-/** @param {string | number} time @param {Intl.DateTimeFormatOptions} options */
-export function spell(time, options) {
-  const key = JSON.stringify([home.timezone, options]);
-  const format = formats.get(key) ?? new Intl.DateTimeFormat(LOCALE, { timeZone: home.timezone, ...options });
+/** @param {string} tag @param {Intl.DateTimeFormatOptions} options */
+function timeFormat(tag, options) {
+  const key = JSON.stringify([tag, home.timezone, options]);
+  const format =
+    formats.get(key) ?? new Intl.DateTimeFormat(tag, { timeZone: home.timezone, hourCycle: "h23", ...options });
   formats.set(key, format);
-  return format.format(new Date(time));
+  return format;
 }
 
-/** @param {string | number} time */
+/** @param {string | number} time @param {Intl.DateTimeFormatOptions} options */
+export const spell = (time, options) => timeFormat(locale, options).format(new Date(time));
+
+/** For people only: a program compares `wallTime`. @param {string | number} time */
 export const clock = (time) => spell(time, { timeStyle: "short" });
 
-/** `2026-01-09T07:30`, as a date field holds it. @param {string | number} time */
+/** `2026-01-09T07:30` in every language, as a date field holds it. @param {string | number} time */
 export function wallTime(time) {
-  const [day, month, year] = spell(time, { dateStyle: "short" }).split("/");
-  return `${year}-${month}-${day}T${clock(time)}`;
+  const parts = timeFormat("en-GB", { dateStyle: "short", timeStyle: "short" }).formatToParts(new Date(time));
+  const { year, month, day, hour, minute } = Object.fromEntries(parts.map(({ type, value }) => [type, value]));
+  return `${year}-${month}-${day}T${hour}:${minute}`;
 }
 
 /** When the home's clocks show `wall`. @param {string} wall */
@@ -45,7 +50,7 @@ export function dateAfter(time, days) {
 export function when(time, now) {
   const date = dateAfter(time, 0);
   if (date === dateAfter(now, 0)) return clock(time);
-  if (date === dateAfter(now, 1)) return `tomorrow ${clock(time)}`;
+  if (date === dateAfter(now, 1)) return t("tomorrow-at", { time: clock(time) });
   if (Math.abs(Date.parse(time) - Date.parse(now)) > 180 * DAY_MS) return spell(time, { dateStyle: "medium" });
   return `${spell(time, { weekday: "short", day: "numeric", month: "short" })} ${clock(time)}`;
 }
@@ -53,8 +58,15 @@ export function when(time, now) {
 /** @param {string} time */
 export const seconds = (time) => Date.parse(time) / 1000;
 
-/** @param {number} value @param {number} digits */
-export const fixed = (value, digits) => (Number(value.toFixed(digits)) + 0).toFixed(digits).replace("-", "−");
+/** @type {Intl.NumberFormat[]} By the number of decimals. */
+const decimals = [];
+
+/** With the language's decimal sign. @param {number} value @param {number} digits */
+export function fixed(value, digits) {
+  const shape = { minimumFractionDigits: digits, maximumFractionDigits: digits, useGrouping: false };
+  decimals[digits] ??= new Intl.NumberFormat(locale, shape);
+  return decimals[digits].format(Number(value.toFixed(digits)) + 0).replace("-", "−");
+}
 
 /** @param {number} watts */
 export const power = (watts) => (Math.abs(watts) < 1000 ? `${fixed(watts, 0)} W` : `${fixed(watts / 1000, 1)} kW`);
@@ -69,13 +81,13 @@ export const level = (value, unit = "") => `${fixed(value, unit === "%" || Math.
 export function money(amount, digits) {
   const { currency } = home;
   const shape = { minimumFractionDigits: digits, maximumFractionDigits: digits };
-  const text = amount.toLocaleString(LOCALE, {
+  const text = amount.toLocaleString(locale, {
     style: "currency",
     currency,
     currencyDisplay: "narrowSymbol",
     ...shape,
   });
-  return /[1-9]/.test(text) ? text.replace("-", "−") : text.replace("-", "");
+  return /[1-9]/.test(text) ? text.replace("-", "−") : text.replace(/[-−]/, "");
 }
 
 /** @param {number} perKwh */

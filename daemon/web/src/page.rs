@@ -1,43 +1,18 @@
 //! The files of the dashboard, compiled into the binary.
 
 use axum::Router;
-use axum::http::header;
+use axum::extract::Path;
+use axum::http::{StatusCode, header};
 use axum::routing::get;
 
-macro_rules! files {
-    ($($name:literal,)*) => { &[$(($name, include_str!(concat!("../page/", $name)))),*] };
-}
+/// Each file's name under `page/` and its content, as `build.rs` found them.
+static FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
 
-const FILES: &[(&str, &str)] = files![
-    "api.js",
-    "app.js",
-    "format.js",
-    "icon.svg",
-    "index.html",
-    "kinds.js",
-    "parts/banners.js",
-    "parts/basics.js",
-    "parts/chart.js",
-    "parts/comfort.js",
-    "parts/map.js",
-    "parts/toast.js",
-    "parts/wishes.js",
-    "styles/base.css",
-    "styles/frame.css",
-    "styles/now.css",
-    "styles/views.css",
-    "theme.js",
-    "vendor/LICENSES.txt",
-    "vendor/libraries.js",
-    "vendor/uplot.css",
-    "views/controls.js",
-    "views/history.js",
-    "views/negotiations.js",
-    "views/now.js",
-    "views/orders.js",
-    "views/plan.js",
-    "views/welcome.js",
-];
+/// The Fluent files of the language with this code, one for each area.
+pub(crate) fn locale_files(code: &str) -> impl Iterator<Item = &'static str> + use<> {
+    let folder = format!("locales/{code}/");
+    FILES.iter().filter(move |(name, _)| name.starts_with(&folder)).map(|&(_, content)| content)
+}
 
 fn media_type(name: &str) -> &'static str {
     match name.rsplit('.').next() {
@@ -49,8 +24,15 @@ fn media_type(name: &str) -> &'static str {
     }
 }
 
+/// `fr.ftl` is all the files of `fr/` in one, so that the page needs no list of them.
+async fn whole_locale(Path(file): Path<String>) -> Result<String, StatusCode> {
+    let files: Vec<_> = file.strip_suffix(".ftl").into_iter().flat_map(locale_files).collect();
+    if files.is_empty() { Err(StatusCode::NOT_FOUND) } else { Ok(files.join("\n")) }
+}
+
 pub(crate) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    FILES.iter().fold(Router::new(), |router, &(name, content)| {
+    let locales = Router::new().route("/locales/{file}", get(whole_locale));
+    FILES.iter().fold(locales, |router, &(name, content)| {
         let path = format!("/{}", name.trim_end_matches("index.html"));
         router.route(&path, get(async move || ([(header::CONTENT_TYPE, media_type(name))], content)))
     })

@@ -1,0 +1,3 @@
+language = Språk
+language-model-made = Oversettelsene er laget av en språkmodell og kan inneholde feil.
+tomorrow-at = i morgen { $time }
