@@ -97,5 +97,11 @@ export async function visit(test, url, options = {}) {
 
 export const region = (page, name) => page.getByRole("region", { name, exact: true });
 export const press = (scope, name) => scope.getByRole("button", { name }).first().click();
-export const go = (page, view) => page.getByRole("navigation").getByRole("link", { name: view }).click();
+export async function go(page, view) {
+  const navigation = page.getByRole("navigation");
+  await navigation.waitFor();
+  const link = navigation.getByRole("link", { name: view });
+  if (!(await link.isVisible())) await navigation.getByRole("button").click();
+  await link.click();
+}
 export const api = async (url, path) => (await fetch(`${url}api/${path}`)).json();

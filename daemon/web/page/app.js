@@ -1,10 +1,12 @@
 import * as icons from "./vendor/libraries.js";
-import { html, render, useEffect, useState } from "./vendor/libraries.js";
+import { html, render, useState } from "./vendor/libraries.js";
 import { useLive } from "./api.js";
 import { clock, spell } from "./format.js";
+import { t } from "./i18n.js";
 import { Banners } from "./parts/banners.js";
 import { Icon, IconButton } from "./parts/basics.js";
 import { LanguageChooser } from "./parts/language.js";
+import { Navigation, useView, viewName } from "./parts/navigation.js";
 import { Toast } from "./parts/toast.js";
 import { theme, toggleTheme } from "./theme.js";
 import { Controls } from "./views/controls.js";
@@ -14,50 +16,30 @@ import { Now } from "./views/now.js";
 import { Orders } from "./views/orders.js";
 import { PlanView } from "./views/plan.js";
 
+/** Each is named by the text `view-<id>`. The most used come first, since a phone shows only those at once. */
 const VIEWS = [
-  { name: "Now", icon: icons.House, View: Now },
-  { name: "Plan", icon: icons.CalendarClock, View: PlanView },
-  { name: "Orders", icon: icons.ClipboardList, View: Orders },
-  { name: "Negotiations", icon: icons.ArrowLeftRight, View: Negotiations },
-  { name: "History", icon: icons.ChartColumn, View: History },
-  { name: "Controls", icon: icons.SlidersHorizontal, View: Controls },
+  { id: "now", icon: icons.House, View: Now },
+  { id: "plan", icon: icons.CalendarClock, View: PlanView },
+  { id: "controls", icon: icons.SlidersHorizontal, View: Controls },
+  { id: "orders", icon: icons.ClipboardList, View: Orders },
+  { id: "history", icon: icons.ChartColumn, View: History },
+  { id: "negotiations", icon: icons.ArrowLeftRight, View: Negotiations },
 ];
-
-/** @param {{ name: string }} view */
-const link = (view) => `#${view.name.toLowerCase()}`;
-
-function useView() {
-  const [hash, setHash] = useState(location.hash);
-  useEffect(() => {
-    addEventListener("hashchange", () => {
-      setHash(location.hash);
-      scrollTo(0, 0);
-    });
-  }, []);
-  return VIEWS.find((view) => link(view) === hash) ?? VIEWS[0];
-}
 
 function App() {
   const { live, lost } = useLive();
-  const current = useView();
+  const current = useView(VIEWS);
   const [, redraw] = useState(theme());
-  const alarms = live?.house.alarms.length ?? 0;
-  document.title = `${alarms || lost ? `⚠ ` : ""}${current.name} · mahas`;
+  const alarms = live?.house.alarms.filter((alarm) => !alarm.acknowledged).length ?? 0;
+  document.title = `${alarms || lost ? `⚠ ` : ""}${viewName(current)} · mahas`;
 
   return html`
     <header>
       <a class="brand" href="#now"><img src="icon.svg" alt="" />mahas</a>
-      <nav aria-label="Views">
-        ${VIEWS.map(
-          (view) =>
-            html`<a href=${link(view)} aria-current=${view === current ? "page" : null}>
-              <${Icon} of=${view.icon} /><span>${view.name}</span>
-            </a>`,
-        )}
-      </nav>
+      <${Navigation} views=${VIEWS} current=${current} />
       ${
         alarms > 0 &&
-        html`<button class="alarm-count" onClick=${() => scrollTo(0, 0)} aria-label="Show the alarms">
+        html`<button class="alarm-count" onClick=${() => scrollTo(0, 0)} aria-label=${t("frame-alarms")}>
           <${Icon} of=${icons.TriangleAlert} />${alarms}
         </button>`
       }
@@ -69,7 +51,7 @@ function App() {
       }
       <${IconButton}
         of=${theme() === "dark" ? icons.Sun : icons.Moon}
-        label=${theme() === "dark" ? "Light theme" : "Dark theme"}
+        label=${theme() === "dark" ? t("frame-light") : t("frame-dark")}
         onClick=${() => {
           toggleTheme();
           redraw(theme());
@@ -77,12 +59,13 @@ function App() {
       />
     </header>
     <main>
-      <h1 class="unseen">${current.name}</h1>
+      <h1 class="unseen">${viewName(current)}</h1>
       <${Banners} live=${live} lost=${lost} />
       ${live && html`<div class="view ${lost ? "stale" : ""}"><${current.View} ...${live} /></div>`}
     </main>
     <footer>
-      mahas ${live?.house.version} · <a href="api/openapi.json">API</a> · <a href="vendor/LICENSES.txt">Licences</a>
+      mahas ${live?.house.version} · <a href="api/openapi.json">API</a> ·
+      <a href="vendor/LICENSES.txt">${t("frame-licences")}</a>
       <${LanguageChooser} />
     </footer>
     <${Toast} />

@@ -1,0 +1,12 @@
+view-now = Jetzt
+view-plan = Plan
+view-controls = Steuerung
+view-orders = Aufträge
+view-history = Verlauf
+view-negotiations = Verhandlungen
+frame-views = Ansichten
+frame-more = Mehr
+frame-alarms = Alarme anzeigen
+frame-light = Helles Design
+frame-dark = Dunkles Design
+frame-licences = Lizenzen

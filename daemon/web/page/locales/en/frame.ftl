@@ -1,0 +1,12 @@
+view-now = Now
+view-plan = Plan
+view-controls = Controls
+view-orders = Orders
+view-history = History
+view-negotiations = Negotiations
+frame-views = Views
+frame-more = More
+frame-alarms = Show the alarms
+frame-light = Light theme
+frame-dark = Dark theme
+frame-licences = Licences

@@ -1,0 +1,12 @@
+view-now = Maintenant
+view-plan = Plan
+view-controls = Commandes
+view-orders = Demandes
+view-history = Historique
+view-negotiations = Négociations
+frame-views = Vues
+frame-more = Plus
+frame-alarms = Afficher les alarmes
+frame-light = Thème clair
+frame-dark = Thème sombre
+frame-licences = Licences

@@ -1,0 +1,12 @@
+view-now = Nå
+view-plan = Plan
+view-controls = Styring
+view-orders = Oppdrag
+view-history = Historikk
+view-negotiations = Forhandlinger
+frame-views = Visninger
+frame-more = Mer
+frame-alarms = Vis alarmene
+frame-light = Lyst tema
+frame-dark = Mørkt tema
+frame-licences = Lisenser

@@ -1,0 +1,12 @@
+view-now = Nu
+view-plan = Plan
+view-controls = Bediening
+view-orders = Opdrachten
+view-history = Historie
+view-negotiations = Onderhandelingen
+frame-views = Weergaven
+frame-more = Meer
+frame-alarms = Alarmen tonen
+frame-light = Licht thema
+frame-dark = Donker thema
+frame-licences = Licenties
