@@ -19,12 +19,13 @@ pub async fn serve(file: &Path, config: Config, options: Options) -> anyhow::Res
     let mut hang_up = signal(SignalKind::hangup())?;
     // A part on another host may start long before its broker, and must not hold up that host's boot.
     let mut manager = Manager { awaits_broker: options.parts.is_none(), ..Manager::default() };
+    let web = config.web.clone();
     let gateway = Gateway::start(config, options).await?;
     if let Some(address) = gateway.broker_address() {
         log::info!("the MQTT broker listens on {address}");
     }
     if let Some(address) = gateway.web_address() {
-        log::info!("the web page is at http://{address}/");
+        log::info!("the web page is at {}", web.url(address));
     }
     let mut health = gateway.health();
     let watchdog = sd_notify::watchdog_enabled();

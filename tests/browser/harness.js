@@ -11,9 +11,12 @@ import { after } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import mqtt from "mqtt";
 import { chromium } from "playwright-core";
+import { ingress } from "./ingress.js";
 
 /** Long enough for a loaded machine. */
 const PATIENCE_MS = 60_000;
+/** Set MAHAS_INGRESS to visit every page through a proxy that behaves like Home Assistant's ingress. */
+const BEHIND_INGRESS = Boolean(process.env.MAHAS_INGRESS);
 
 const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium || command -v chromium-browser");
 const browser = await chromium.launch({ executablePath: String(executablePath).trim() });
@@ -47,11 +50,11 @@ export async function mahas(args, ready) {
   const stop = () => (child.kill(), ended);
   cleanups.push(stop);
   const match = await until(ready, () => (assert.equal(child.exitCode, null, output), output.match(ready)));
-  return { match, stop };
+  return { match, stop, log: () => output, reload: () => child.kill("SIGHUP") };
 }
 
 /** `mahas run` with `tables` added to its configuration, and a client of its broker. */
-export async function daemon(tables, web = "") {
+export async function daemon(tables, web = BEHIND_INGRESS ? 'ingress_from = "127.0.0.1"' : "") {
   const folder = mkdtempSync(join(tmpdir(), "mahas-"));
   cleanups.push(() => rmSync(folder, { recursive: true }));
   const [file, webPort, mqttPort] = [join(folder, "home.toml"), await freePort(), await freePort()];
@@ -69,11 +72,14 @@ export async function daemon(tables, web = "") {
   cleanups.push(() => client.endAsync(true));
   const retain = (topic, payload) =>
     client.publishAsync(topic, typeof payload === "string" ? payload : JSON.stringify(payload), { retain: true });
-  return { url: `http://127.0.0.1:${webPort}/`, client, retain, start, stop: () => running.stop() };
+  const [stop, log, reload] = [() => running.stop(), () => running.log(), () => running.reload()];
+  return { url: `http://127.0.0.1:${webPort}/`, file, client, retain, start, stop, log, reload };
 }
 
 /** A page for one test, in another time zone than the home's. It must raise no error and stay on its own server. */
 export async function visit(test, url, options = {}) {
+  const proxy = BEHIND_INGRESS && new URL(url).pathname === "/" ? await ingress(url) : null;
+  if (proxy) url = proxy.url + new URL(url).search + new URL(url).hash;
   const context = await browser.newContext({
     viewport: { width: 1280, height: 1000 },
     timezoneId: "America/Denver",
@@ -89,10 +95,16 @@ export async function visit(test, url, options = {}) {
   page.on("request", (request) => new URL(request.url()).host === new URL(url).host || faults.push(request.url()));
   test.after(async () => {
     await context.close();
-    assert.deepEqual(faults, []);
+    proxy?.close();
+    assert.deepEqual([...faults, ...(proxy?.strays ?? [])], []);
   });
   await page.goto(url);
   return page;
+}
+
+export async function signIn(page, password) {
+  await page.locator('.sign-in [name="password"]').fill(password);
+  await page.locator(".sign-in button.primary").click();
 }
 
 export const region = (page, name) => page.getByRole("region", { name, exact: true });

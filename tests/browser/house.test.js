@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { api, daemon, go, press, region, until, visit } from "./harness.js";
+import { api, daemon, go, press, region, signIn, until, visit } from "./harness.js";
 
 const HOSTILE = `<img src=x onerror=alert(1)><script>alert(2)</script>"'&`;
 
@@ -151,7 +151,8 @@ test("a dragged agent stays in its place, and the page survives a restart of the
 
 test("behind a login, an empty house shows the devices found, as text, and the next step", async (t) => {
   const empty = await daemon("[grid]\nlimit_w = 6000", 'password = "sesame"');
-  const page = await visit(t, empty.url, { httpCredentials: { username: "owner", password: "sesame" } });
+  const page = await visit(t, empty.url);
+  await signIn(page, "sesame");
   await page.getByText("mahas init").waitFor();
   const name = "<img src=x onerror=alert(1)>";
   const exposes = [{ type: "numeric", name: "temperature", property: "temperature", unit: "°C", access: 1 }];

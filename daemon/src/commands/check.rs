@@ -60,7 +60,7 @@ fn summary(config: &Config) -> anyhow::Result<[(&'static str, String); 5]> {
         ("limit", format!("{} W, {metered}", config.house.grid.limit_w.get())),
         ("agents", agents),
         ("broker", broker),
-        ("web", format!("http://{}/", config.web.listen)),
+        ("web", config.web.url(config.web.listen)),
         ("state", state.unwrap_or("the service's state directory, or the user's".into())),
     ])
 }

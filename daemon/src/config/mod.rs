@@ -157,6 +157,7 @@ impl Config {
             self.endpoint()?;
         }
         self.loaded_connections()?;
+        self.web.check_tls(&self.base_dir).map_err(|problem| self.fault(&["web", "tls"], problem))?;
         self.web.check_files(&self.base_dir).map_err(|problem| self.fault(&["web", "password_file"], problem))
     }
 
@@ -194,7 +195,7 @@ impl Config {
     pub(crate) fn fixed_differences(&self, other: &Self) -> Vec<&'static str> {
         let keys = [
             ("home.state_dir", self.named_state_dir != other.named_state_dir),
-            ("web", self.web != other.web),
+            ("web.listen", self.web.listen != other.web.listen),
             ("home (for the web page only)", self.house.home != other.house.home),
         ];
         let differing = keys.into_iter().filter(|&(_, differs)| differs).map(|(key, _)| key);

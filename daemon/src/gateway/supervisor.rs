@@ -198,6 +198,7 @@ impl Supervisor {
             if let (Some(embedded), Some(broker)) = (&self.embedded, config.broker()) {
                 embedded.broker.reload(&broker.access).map_err(|error| config.broker_fault(&error))?;
             }
+            self.web.iter().try_for_each(|web| web.reload(&config))?;
             (self.config, self.connections) = (config, connections);
             Ok(())
         });

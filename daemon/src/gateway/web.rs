@@ -15,7 +15,9 @@ use super::discovery::DiscoveryNode;
 use super::running::RunningNodes;
 use crate::blueprint::Stage;
 use crate::client::{Handle, Lane};
-use crate::{Blueprint, Clock, Config};
+use crate::{Blueprint, Clock, Config, ConfigError};
+
+const SESSIONS_FILE: &str = "web-sessions.json";
 
 /// Dropping it frees the port.
 pub struct Web {
@@ -24,12 +26,13 @@ pub struct Web {
     picture: Picture,
     history: History,
     client: watch::Sender<Option<Handle>>,
-    _serving: Serving,
+    serving: Serving,
 }
 
 impl Web {
     pub async fn start(config: &Config, options: &Options, store: &Store) -> std::io::Result<Self> {
         let server = Server::bind(&config.web, &config.base_dir).await?;
+        server.keep_sessions_in(config.state_dir().map_err(std::io::Error::other)?.join(SESSIONS_FILE));
         let (address, picture, client) = (server.address(), Picture::default(), watch::Sender::new(None));
         let serving = server.start(Site {
             picture: picture.clone(),
@@ -40,7 +43,11 @@ impl Web {
         })?;
         let kept = picture.clone();
         let mirror = Blueprint::new(move || kept.mirror()).on(Lane::Background);
-        Ok(Self { address, mirror, picture, history: store.history(), client, _serving: serving })
+        Ok(Self { address, mirror, picture, history: store.history(), client, serving })
+    }
+
+    pub fn reload(&self, config: &Config) -> Result<(), ConfigError> {
+        self.serving.reload(&config.web, &config.base_dir).map_err(|problem| config.fault(&["web"], problem))
     }
 
     pub fn blueprints(&self, config: &Config) -> Vec<Blueprint> {

@@ -3,6 +3,7 @@
 import { useEffect, useState } from "./vendor/libraries.js";
 import { home } from "./format.js";
 import { toast } from "./parts/toast.js";
+import { address, checkSession } from "./session.js";
 
 const RETRY_MS = 1000;
 /** The daemon sends its time twice a second. */
@@ -10,15 +11,13 @@ const SILENCE_MS = 10_000;
 const KEPT_NEGOTIATIONS = 60;
 const REFRESH_MS = 10_000;
 
-/** A browser refuses to fetch from an address that holds a login, as the page's own may. @param {string} path */
-const address = (path) => new URL(`api/${path}`, location.origin + location.pathname);
-
 /** @param {string} method @param {string} path @param {unknown} [body] */
 async function request(method, path, body) {
   const headers = { "Content-Type": "application/json" };
   const reply = await fetch(address(path), { method, headers, body: JSON.stringify(body) }).catch(() => {
     throw new Error("the daemon cannot be reached");
   });
+  if (reply.status === 401) checkSession();
   const content = await reply.json().catch(() => null);
   if (!reply.ok) throw new Error(content?.error ?? reply.statusText);
   return content;
@@ -80,13 +79,21 @@ export function useLive() {
   useEffect(() => {
     /** @type {string | undefined} */
     let version;
+    let isWanted = true;
+    let hangUp = () => {};
     function connect() {
+      if (!isWanted) return;
       const events = new EventSource(address("events"));
       let watchdog = setTimeout(retry, SILENCE_MS);
       let fresh = true;
-      function retry() {
+      hangUp = () => {
         clearTimeout(watchdog);
         events.close();
+      };
+      async function retry() {
+        hangUp();
+        // A stream also ends with its session, which is no outage.
+        await checkSession();
         setLost(true);
         setTimeout(connect, RETRY_MS);
       }
@@ -110,6 +117,10 @@ export function useLive() {
       events.onerror = retry;
     }
     connect();
+    return () => {
+      isWanted = false;
+      hangUp();
+    };
   }, []);
   return { live: live.house ? /** @type {Live} */ (live) : null, lost };
 }

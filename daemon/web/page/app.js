@@ -7,6 +7,7 @@ import { Banners } from "./parts/banners.js";
 import { Icon, IconButton } from "./parts/basics.js";
 import { LanguageChooser } from "./parts/language.js";
 import { Navigation, useView, viewName } from "./parts/navigation.js";
+import { SignedIn, SignOut } from "./parts/signin.js";
 import { Toast } from "./parts/toast.js";
 import { theme, toggleTheme } from "./theme.js";
 import { Controls } from "./views/controls.js";
@@ -64,6 +65,7 @@ function App() {
       ${live && html`<div class="view ${lost ? "stale" : ""}"><${current.View} ...${live} /></div>`}
     </main>
     <footer>
+      <${SignOut} />
       mahas ${live?.house.version} · <a href="api/openapi.json">API</a> ·
       <a href="vendor/LICENSES.txt">${t("frame-licences")}</a>
       <${LanguageChooser} />
@@ -72,4 +74,4 @@ function App() {
   `;
 }
 
-render(html`<${App} />`, document.body.appendChild(document.createElement("div")));
+render(html`<${SignedIn}><${App} /><//>`, document.body.appendChild(document.createElement("div")));

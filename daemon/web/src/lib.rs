@@ -7,14 +7,19 @@ pub mod negotiations;
 pub mod snapshot;
 
 mod api;
+mod connection;
 mod guard;
 mod latest;
+mod login;
 mod metrics;
 mod mirror;
 mod page;
 mod picture;
+mod quota;
+mod replies;
 mod server;
 mod settings;
+mod tls;
 
 use std::sync::Arc;
 

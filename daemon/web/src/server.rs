@@ -1,34 +1,23 @@
-//! Accepts connections, within limits of number and time.
+//! The listening socket, and the thread that serves it.
 
 use std::io;
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
+use axum::Router;
 use axum::middleware::from_fn_with_state;
-use axum::{Extension, Router};
-use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::runtime::Builder;
 use tokio::sync::oneshot;
-use tokio::task::JoinSet;
-use tower_layer::Layer;
 
-use crate::guard::{self, Guard, Reached};
-use crate::{Settings, Site, api};
+use crate::guard::{self, Guard, Rules};
+use crate::login::{self, Credentials};
+use crate::{Settings, Site, api, connection};
 
-const MOST_CONNECTIONS: usize = 128;
 /// Of the history, at one time. Others wait.
 const MOST_QUERIES: usize = 2;
-const MOST_HEADER_BYTES: usize = 32 * 1024;
-/// Also ends connections that are merely idle.
-const HEADER_TIME: Duration = Duration::from_secs(10);
-/// Frees the seat of a reader that has stalled. Event streams reconnect by themselves.
-const LONGEST_CONNECTION: Duration = Duration::from_secs(3600);
 
 pub struct Server {
     listener: TcpListener,
@@ -37,30 +26,49 @@ pub struct Server {
 }
 
 impl Server {
-    /// A relative `password_file` is taken from `base_dir`. A busy port is [`io::ErrorKind::AddrInUse`].
+    /// Relative files are taken from `base_dir`. A busy port is [`io::ErrorKind::AddrInUse`].
     pub async fn bind(settings: &Settings, base_dir: &Path) -> io::Result<Self> {
         settings.check().map_err(io::Error::other)?;
-        let credentials = settings.credentials(base_dir).map_err(io::Error::other)?;
-        let listener = TcpListener::bind(settings.listen).await.map_err(|error| {
-            io::Error::new(error.kind(), format!("the web page cannot listen on {}: {error}", settings.listen))
-        })?;
-        let guard = Arc::new(Guard::new(settings.hosts.clone(), credentials));
-        Ok(Self { address: listener.local_addr()?, listener, guard })
+        Self::listen(settings.listen, settings.rules(base_dir).map_err(io::Error::other)?).await
+    }
+
+    /// For a home that has no configuration yet: the one-time `code` stands in for the password.
+    pub async fn bind_first_run(settings: &Settings, base_dir: &Path, code: &str) -> io::Result<Self> {
+        let rules = settings.rules(base_dir).map_err(io::Error::other)?;
+        Self::listen(settings.listen, Rules { credentials: Some(Credentials::OneTimeCode(code.into())), ..rules }).await
+    }
+
+    async fn listen(at: SocketAddr, rules: Rules) -> io::Result<Self> {
+        let listener = TcpListener::bind(at)
+            .await
+            .map_err(|error| io::Error::new(error.kind(), format!("the web page cannot listen on {at}: {error}")))?;
+        let address = listener.local_addr()?;
+        Ok(Self { listener, address, guard: Arc::new(Guard::new(rules, address.port())) })
     }
 
     pub fn address(&self) -> SocketAddr {
         self.address
     }
 
+    /// So that a restart signs nobody out.
+    pub fn keep_sessions_in(&self, file: PathBuf) {
+        self.guard.keep_sessions_in(file);
+    }
+
     /// Serves from a thread of its own, so that making a large reply never delays the broker.
     pub fn start(self, site: Site) -> io::Result<Serving> {
-        let router = api::router(site).layer(from_fn_with_state(self.guard, guard::admit));
-        let listener = self.listener.into_std()?;
+        self.serve(api::router(site))
+    }
+
+    pub(crate) fn serve(self, router: Router) -> io::Result<Serving> {
+        let Self { listener, address, guard } = self;
+        let router = router.merge(login::router(guard.clone())).layer(from_fn_with_state(guard.clone(), guard::admit));
+        let (listener, accepting_guard) = (listener.into_std()?, guard.clone());
         let (stop, stopped) = oneshot::channel();
         let serve = move || {
             let runtime = Builder::new_current_thread().enable_all().max_blocking_threads(MOST_QUERIES).build()?;
             let listener = runtime.block_on(async { TcpListener::from_std(listener) })?;
-            runtime.spawn(accept(listener, router));
+            runtime.spawn(connection::accept(listener, router, accepting_guard));
             let _ = runtime.block_on(stopped);
             runtime.shutdown_background();
             io::Result::Ok(())
@@ -68,39 +76,34 @@ impl Server {
         let thread = thread::Builder::new().name("http".into()).spawn(|| {
             serve().unwrap_or_else(|error| log::error!("the web page cannot be served: {error}"));
         })?;
-        Ok(Serving(Some((stop, thread))))
+        Ok(Serving { address, guard, thread: Some((stop, thread)) })
     }
 }
 
 /// Dropping it closes every connection and frees the port.
-pub struct Serving(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
+pub struct Serving {
+    address: SocketAddr,
+    guard: Arc<Guard>,
+    thread: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+}
 
-impl Drop for Serving {
-    fn drop(&mut self) {
-        if let Some((stop, thread)) = self.0.take() {
-            drop(stop);
-            let _ = thread.join();
+impl Serving {
+    /// Takes every key but `listen`. Another login ends all sessions and streams.
+    pub fn reload(&self, settings: &Settings, base_dir: &Path) -> Result<(), String> {
+        let rules = settings.rules(base_dir)?;
+        // A file that moves to loopback may drop its password, but until the restart the old socket is still open.
+        if settings.check_at(self.address).is_ok() {
+            self.guard.adopt(rules);
         }
+        Ok(())
     }
 }
 
-async fn accept(listener: TcpListener, router: Router) {
-    let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).max_buf_size(MOST_HEADER_BYTES);
-    let mut connections = JoinSet::new();
-    loop {
-        let Ok((stream, _)) = listener.accept().await else {
-            // Out of file descriptors, most likely.
-            tokio::time::sleep(Duration::from_millis(100)).await;
-            continue;
-        };
-        while connections.try_join_next().is_some() {}
-        if let Ok(local) = stream.local_addr()
-            && connections.len() < MOST_CONNECTIONS
-        {
-            let service = TowerToHyperService::new(Extension(Reached(local.ip())).layer(router.clone()));
-            let connection = http.serve_connection(TokioIo::new(stream), service);
-            connections.spawn(tokio::time::timeout(LONGEST_CONNECTION, connection));
+impl Drop for Serving {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.thread.take() {
+            drop(stop);
+            let _ = thread.join();
         }
     }
 }

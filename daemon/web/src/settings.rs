@@ -1,29 +1,44 @@
 use std::fmt;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::guard::Rules;
+use crate::login::{Credentials, USUAL_USERNAME};
+use crate::tls::Tls;
+
 /// The `[web]` table.
-#[derive(Clone, PartialEq, Eq, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// The address and port of the page. Default: `127.0.0.1:8410`.
     pub listen: SocketAddr,
+    /// For the login. Default: `owner`.
     username: String,
+    /// For the login. Required if `listen` is beyond loopback or `hosts` is set, unless `ingress_from` is.
     password: Option<String>,
+    /// A file that holds the password, in place of `password`.
     password_file: Option<PathBuf>,
-    /// The names under which the page is reached, beside `localhost` and the address that it listens on.
-    pub(crate) hosts: Vec<String>,
+    /// The names under which the page is reached, beside `localhost` and IP addresses.
+    hosts: Vec<String>,
+    /// The address of Home Assistant's Supervisor, which needs no login. Without a password, no other is let in.
+    ingress_from: Option<IpAddr>,
+    /// Serves the page over HTTPS.
+    tls: Option<Tls>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 8410).into(),
-            username: "owner".into(),
+            username: USUAL_USERNAME.into(),
             password: None,
             password_file: None,
             hosts: Vec::new(),
+            ingress_from: None,
+            tls: None,
         }
     }
 }
@@ -36,7 +51,11 @@ impl fmt::Debug for Settings {
 
 impl Settings {
     pub fn check(&self) -> Result<(), String> {
-        let has_password = self.password.is_some() || self.password_file.is_some();
+        self.check_at(self.listen)
+    }
+
+    pub(crate) fn check_at(&self, listen: SocketAddr) -> Result<(), String> {
+        let is_guarded = self.password.is_some() || self.password_file.is_some() || self.ingress_from.is_some();
         let is_name =
             |host: &str| !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
         if self.password.is_some() && self.password_file.is_some() {
@@ -47,9 +66,9 @@ impl Settings {
             Err("username cannot be empty or hold a colon".into())
         } else if let Some(host) = self.hosts.iter().find(|host| !is_name(host)) {
             Err(format!("{host:?} is not a bare host name such as \"mahas.local\": leave out scheme, port and path"))
-        } else if !has_password && !self.listen.ip().is_loopback() {
-            Err(format!("listening on {} lets others steer the house, so it needs a password", self.listen))
-        } else if !has_password && !self.hosts.is_empty() {
+        } else if !is_guarded && !listen.ip().is_loopback() {
+            Err(format!("listening on {listen} lets others steer the house, so it needs a password"))
+        } else if !is_guarded && !self.hosts.is_empty() {
             Err("hosts lets others reach the page through a proxy, so it needs a password".into())
         } else {
             Ok(())
@@ -61,13 +80,31 @@ impl Settings {
         self.credentials(base_dir).map(drop)
     }
 
-    /// `username:password`, if a login is required.
-    pub(crate) fn credentials(&self, base_dir: &Path) -> Result<Option<String>, String> {
+    /// Reads the certificate and its key, if there are any.
+    pub fn check_tls(&self, base_dir: &Path) -> Result<(), String> {
+        self.tls.iter().try_for_each(|tls| tls.acceptor(base_dir).map(drop))
+    }
+
+    /// The page's address when it is served at `address`.
+    pub fn url(&self, address: SocketAddr) -> String {
+        format!("{}://{address}/", if self.tls.is_some() { "https" } else { "http" })
+    }
+
+    pub(crate) fn rules(&self, base_dir: &Path) -> Result<Rules, String> {
+        Ok(Rules {
+            hosts: self.hosts.clone(),
+            credentials: self.credentials(base_dir)?,
+            ingress_from: self.ingress_from,
+            tls: self.tls.as_ref().map(|tls| tls.acceptor(base_dir)).transpose()?,
+        })
+    }
+
+    fn credentials(&self, base_dir: &Path) -> Result<Option<Credentials>, String> {
         let password = match &self.password_file {
             Some(file) => Some(read_password(&base_dir.join(file))?),
             None => self.password.clone(),
         };
-        Ok(password.map(|password| format!("{}:{password}", self.username)))
+        Ok(password.map(|password| Credentials::Password { username: self.username.clone(), password }))
     }
 }
 
@@ -103,7 +140,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let from_file = settings("password_file = 'secret'");
         std::fs::write(dir.path().join("secret"), "\u{feff}open sesame\r\n").unwrap();
-        assert_eq!(from_file.credentials(dir.path()).unwrap().unwrap(), "owner:open sesame");
+        assert!(from_file.credentials(dir.path()) == settings("password = 'open sesame'").credentials(dir.path()));
         std::fs::write(dir.path().join("secret"), "\n").unwrap();
         assert!(from_file.credentials(dir.path()).is_err());
     }

@@ -5,13 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::problem::{Parameters, Reply};
 use super::{Problem, Shared, latest_plan, latest_trail};
@@ -22,7 +20,6 @@ use crate::snapshot::Snapshot;
 pub(super) const SUMMARY: &str = "Server-sent events: `status`, `plan`, `trail` and `orders` repeat those routes' \
     replies when they change, `negotiations` lists those that changed, and `clock` is the daemon's time";
 const NAMES: [&str; 5] = ["status", "plan", "trail", "orders", "negotiations"];
-const MOST_STREAMS: usize = 32;
 const TICK: Duration = Duration::from_millis(500);
 /// The price of the hour and the state of the connection change without a message.
 const TICKS_PER_STATUS: u64 = 10;
@@ -39,19 +36,14 @@ struct Subscriber {
     ticks: u64,
     sent: Revisions,
     negotiations_sent: u64,
-    _seat: SemaphorePermit<'static>,
 }
 
 pub(super) async fn stream(State(site): Shared, Parameters(choice): Parameters<Choice>) -> Reply<Response> {
-    static SEATS: Semaphore = Semaphore::const_new(MOST_STREAMS);
-
     let wanted: Vec<_> = choice.only.unwrap_or_else(|| NAMES.join(",")).split(',').map(str::to_owned).collect();
     if !wanted.iter().all(|name| NAMES.contains(&name.as_str())) {
         return Err(Problem::bad_request(format!("only takes some of {}", NAMES.join(","))));
     }
-    let full = |_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, format!("{MOST_STREAMS} streams are open already"));
-    let _seat = SEATS.try_acquire().map_err(full)?;
-    let subscriber = Subscriber { site, wanted, ticks: 0, sent: Revisions::default(), negotiations_sent: 0, _seat };
+    let subscriber = Subscriber { site, wanted, ticks: 0, sent: Revisions::default(), negotiations_sent: 0 };
     let batches = stream::unfold(subscriber, async |mut subscriber| {
         if subscriber.ticks > 0 {
             tokio::time::sleep(TICK).await;

@@ -20,8 +20,8 @@ use mahas_protocol::emergency::WayOut;
 use mahas_protocol::status::Position;
 
 use self::openapi::Routes;
-pub(crate) use self::problem::Problem;
 use self::problem::{Id, Reply};
+pub(crate) use self::problem::{Payload, Problem};
 use crate::negotiations::Negotiation;
 use crate::picture::TrailPoint;
 use crate::snapshot::{Agent, Snapshot};

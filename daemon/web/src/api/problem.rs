@@ -71,7 +71,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Parameters<T> 
 }
 
 /// A body that is declared as JSON, which a form on another site cannot do. It is published as it came.
-pub(super) struct Payload(pub Bytes);
+pub(crate) struct Payload(pub Bytes);
 
 impl<S: Send + Sync> FromRequest<S> for Payload {
     type Rejection = Problem;

@@ -1,6 +1,3 @@
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
-
 use super::*;
 
 #[tokio::test]
@@ -40,17 +37,6 @@ async fn a_login_guards_everything_but_the_health_check() {
 }
 
 #[tokio::test]
-async fn guessing_the_password_is_cut_short() {
-    let rig = Rig::with("password = 'sesame'").await;
-    for guess in 0..200 {
-        if code(rig.request(Method::GET, "/").basic_auth("owner", Some(guess))).await == 429 {
-            return;
-        }
-    }
-    panic!("200 guesses were answered");
-}
-
-#[tokio::test]
 async fn the_page_may_load_only_from_the_daemon() {
     let rig = Rig::new().await;
     let page = rig.request(Method::GET, "/").send().await.unwrap();
@@ -59,26 +45,27 @@ async fn the_page_may_load_only_from_the_daemon() {
 }
 
 #[tokio::test]
-async fn a_huge_body_is_refused() {
-    let rig = Rig::new().await;
-    let huge = json!({ "type": "boost", "padding": "x".repeat(66_000) });
-    assert_eq!(code(rig.request(Method::POST, "/api/agents/living/control").json(&huge)).await, 413);
-}
+async fn ingress_is_trusted_from_the_supervisor_alone_and_framed_by_its_own_origin() {
+    let rig = Rig::with("ingress_from = '127.0.0.2'").await;
+    let through = |method, path| rig.neighbour_requests(method, path).header("host", "homeassistant.local:8123");
+    let page = through(Method::GET, "/").send().await.unwrap().error_for_status().unwrap();
+    assert!(page.headers()["content-security-policy"].to_str().unwrap().ends_with("frame-ancestors 'self'"));
+    let press = |origin| through(Method::POST, "/api/buttons/0").header("origin", origin);
+    assert_eq!(code(press("http://homeassistant.local:8123")).await, 202);
+    assert_eq!(code(press("https://home.example").header("x-forwarded-host", "home.example")).await, 202);
+    assert_eq!(code(press("https://home.example").header("sec-fetch-site", "same-origin")).await, 202);
+    assert_eq!(code(press("https://other.example")).await, 403);
 
-#[tokio::test]
-async fn connections_beyond_the_limit_are_closed_until_others_end() {
-    let rig = Rig::new().await;
-    let is_served = async || {
-        let mut stream = TcpStream::connect(rig.address).await.unwrap();
-        let _ = stream.write_all(b"GET /healthz HTTP/1.1\r\nhost: localhost\r\n\r\n").await;
-        stream.read_u8().await.ok().map(|_| stream)
-    };
-    let mut held = Vec::new();
-    while let Some(stream) = is_served().await {
-        held.push(stream);
-        assert!(held.len() < 500);
+    let claims =
+        |path| rig.request(Method::GET, path).header("x-ingress-path", "/x").header("x-forwarded-for", "127.0.0.2");
+    for path in ["/", "/app.js", "/api/status", "/api/session"] {
+        assert_eq!(code(claims(path)).await, 403, "{path}");
     }
-    assert!(held.len() >= 128);
-    drop(held);
-    while is_served().await.is_none() {}
+    assert_eq!(code(claims("/healthz")).await, 503);
+
+    rig.serving.reload(&on_loopback("ingress_from = '127.0.0.2'\npassword = 'sesame'"), Path::new("")).unwrap();
+    assert_eq!(code(through(Method::GET, "/api/status")).await, 200);
+    assert_eq!(code(claims("/api/status")).await, 401);
+    let direct = claims("/").basic_auth("owner", Some("sesame")).send().await.unwrap().error_for_status().unwrap();
+    assert!(direct.headers()["content-security-policy"].to_str().unwrap().ends_with("frame-ancestors 'none'"));
 }

@@ -1,9 +1,12 @@
 //! The server over real sockets, with the mirror on an in-memory bus.
 
 mod guard;
+mod limits;
+mod login;
 mod reading;
 mod steering;
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -11,11 +14,12 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use mahas_protocol::{Bus, Home, Message};
 use mahas_store::Store;
-use mahas_web::{BrokerAccess, Button, Picture, Server, Serving, Site};
+use mahas_web::{BrokerAccess, Button, Picture, Server, Serving, Settings, Site};
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 
 const START: &str = "2026-01-09T12:00:00Z";
+const NEIGHBOUR: [u8; 4] = [127, 0, 0, 2];
 
 #[derive(Default)]
 struct Outbox {
@@ -44,15 +48,18 @@ struct Rig {
     outbox: Arc<Outbox>,
     address: std::net::SocketAddr,
     client: Client,
-    _running: (Serving, Store, tempfile::TempDir),
+    serving: Serving,
+    _running: (Store, tempfile::TempDir),
 }
 
 impl Rig {
     async fn with(settings: &str) -> Self {
+        Self::on(Server::bind(&on_loopback(settings), Path::new("")).await.unwrap())
+    }
+
+    fn on(server: Server) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let store = Store::open(dir.path()).unwrap();
-        let settings = toml::from_str(&format!("listen = '127.0.0.1:0'\n{settings}")).unwrap();
-        let server = Server::bind(&settings, dir.path()).await.unwrap();
         let (address, picture, outbox) = (server.address(), Picture::default(), Arc::new(Outbox::default()));
         let site = Site {
             picture: picture.clone(),
@@ -64,7 +71,7 @@ impl Rig {
         let mut bus = Bus::new(START.parse().unwrap());
         bus.start([picture.mirror()]);
         let client = Client::builder().no_proxy().build().unwrap();
-        Self { bus, picture, outbox, address, client, _running: (server.start(site).unwrap(), store, dir) }
+        Self { bus, picture, outbox, address, client, serving: server.start(site).unwrap(), _running: (store, dir) }
     }
 
     /// With the resource agent and one room.
@@ -85,6 +92,12 @@ impl Rig {
         self.client.request(method, format!("http://{}{path}", self.address))
     }
 
+    /// From another address of the loopback network.
+    fn neighbour_requests(&self, method: Method, path: &str) -> RequestBuilder {
+        let client = Client::builder().no_proxy().local_address(Some(NEIGHBOUR.into())).build().unwrap();
+        client.request(method, format!("http://{}{path}", self.address))
+    }
+
     async fn get(&self, path: &str) -> Value {
         self.request(Method::GET, path).send().await.unwrap().error_for_status().unwrap().json().await.unwrap()
     }
@@ -92,6 +105,10 @@ impl Rig {
     fn sent(&self) -> Vec<Message> {
         std::mem::take(&mut self.outbox.sent.lock().unwrap())
     }
+}
+
+fn on_loopback(settings: &str) -> Settings {
+    toml::from_str(&format!("listen = '127.0.0.1:0'\n{settings}")).unwrap()
 }
 
 async fn code(request: RequestBuilder) -> u16 {

@@ -1,0 +1,11 @@
+access-sign-in = Anmelden
+access-sign-out = Abmelden
+access-username = Benutzername
+access-password = Passwort
+access-code = Einmalcode
+access-code-help = Der Code steht im Protokoll von mahas: Führen Sie „sudo journalctl -u mahas“ aus, bei einem Container „docker logs“.
+access-ended = Ihre Sitzung ist beendet oder das Passwort wurde geändert. Bitte melden Sie sich erneut an.
+access-wrong-password = Benutzername oder Passwort ist falsch.
+access-wrong-code = Dieser Code ist falsch. Verwenden Sie den neuesten im Protokoll.
+access-wait = Zu viele Fehlversuche. Versuchen Sie es gleich noch einmal; die Wartezeit beträgt höchstens fünf Minuten.
+access-unreachable = mahas ist nicht erreichbar. Versuchen Sie es erneut.

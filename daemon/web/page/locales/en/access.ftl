@@ -1,0 +1,11 @@
+access-sign-in = Sign in
+access-sign-out = Sign out
+access-username = User name
+access-password = Password
+access-code = One-time code
+access-code-help = The code is in the log of mahas: run “sudo journalctl -u mahas”, or “docker logs” for a container.
+access-ended = Your session has ended or the password has changed. Please sign in again.
+access-wrong-password = The user name or password is wrong.
+access-wrong-code = That code is wrong. Use the newest one in the log.
+access-wait = Too many wrong attempts. Try again shortly; the wait is five minutes at most.
+access-unreachable = mahas cannot be reached. Try again.

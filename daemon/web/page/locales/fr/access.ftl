@@ -1,0 +1,11 @@
+access-sign-in = Se connecter
+access-sign-out = Se déconnecter
+access-username = Nom d’utilisateur
+access-password = Mot de passe
+access-code = Code à usage unique
+access-code-help = Le code figure dans le journal de mahas : lancez « sudo journalctl -u mahas », ou « docker logs » pour un conteneur.
+access-ended = Votre session a pris fin ou le mot de passe a changé. Veuillez vous reconnecter.
+access-wrong-password = Le nom d’utilisateur ou le mot de passe est incorrect.
+access-wrong-code = Ce code est incorrect. Utilisez le plus récent du journal.
+access-wait = Trop d’essais incorrects. Réessayez bientôt ; l’attente est de cinq minutes au plus.
+access-unreachable = mahas est injoignable. Réessayez.

@@ -1,0 +1,11 @@
+access-sign-in = Logg inn
+access-sign-out = Logg ut
+access-username = Brukernavn
+access-password = Passord
+access-code = Engangskode
+access-code-help = Koden står i loggen til mahas: kjør «sudo journalctl -u mahas», eller «docker logs» for en container.
+access-ended = Økten er avsluttet, eller passordet er endret. Logg inn på nytt.
+access-wrong-password = Feil brukernavn eller passord.
+access-wrong-code = Feil kode. Bruk den nyeste i loggen.
+access-wait = For mange feil forsøk. Prøv igjen om litt; ventetiden er høyst fem minutter.
+access-unreachable = Får ikke kontakt med mahas. Prøv igjen.

@@ -1,0 +1,11 @@
+access-sign-in = Inloggen
+access-sign-out = Uitloggen
+access-username = Gebruikersnaam
+access-password = Wachtwoord
+access-code = Eenmalige code
+access-code-help = De code staat in het logboek van mahas: voer ‘sudo journalctl -u mahas’ uit, of ‘docker logs’ bij een container.
+access-ended = Je sessie is verlopen of het wachtwoord is gewijzigd. Log opnieuw in.
+access-wrong-password = De gebruikersnaam of het wachtwoord klopt niet.
+access-wrong-code = Die code klopt niet. Gebruik de nieuwste uit het logboek.
+access-wait = Te veel mislukte pogingen. Probeer het zo opnieuw; de wachttijd is hooguit vijf minuten.
+access-unreachable = mahas is niet bereikbaar. Probeer het opnieuw.
