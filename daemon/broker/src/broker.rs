@@ -20,6 +20,7 @@ use crate::logging::Complaints;
 use crate::logins::{Doorman, Login, Logins, OWN_NAME};
 use crate::password::random_text;
 use crate::router::Router;
+use crate::wills::LONGEST_WILL_DELAY;
 use crate::{Access, Config, Error, Limits, Retained, Secret, Tls, connection, tls};
 
 const EXPIRY_PERIOD: Duration = Duration::from_secs(60);
@@ -162,6 +163,8 @@ impl Broker {
     pub async fn shutdown(&self) {
         if let Ok(mut hub) = self.shared.hub.lock() {
             hub.stopping = true;
+            // These devices had gone before the broker stopped.
+            hub.publish_wills(Instant::now() + LONGEST_WILL_DELAY);
         }
         self.stop.send_replace(());
         for (own, close, patience) in [
@@ -207,7 +210,19 @@ async fn pump(shared: Arc<Shared>, routed: LinkRx, _alive: watch::Sender<()>) {
             shared.hub().expire(Instant::now());
         }
     };
+    let wills = async {
+        let added = shared.hub().wills.added.clone();
+        loop {
+            let next_due = shared.hub().wills.next_due();
+            match next_due {
+                Some(due) => drop(time::timeout_at(due.into(), added.notified()).await),
+                None => added.notified().await,
+            }
+            shared.hub().publish_wills(Instant::now());
+        }
+    };
     tokio::select! {
+        () = wills => {}
         () = shared.router.pump(routed, |message, sender| shared.hub().route(message, sender, Instant::now())) => {}
         () = expire => {}
     }

@@ -56,6 +56,7 @@ pub(crate) enum Close {
     Stopping,
     Malformed,
     TooLarge,
+    PastReceiveMaximum,
     NoRoomForPacket,
     Unfinished,
     Behind,
@@ -72,6 +73,7 @@ impl Close {
             Self::Stopping => "the broker is stopping",
             Self::Malformed => "disconnected a client for a packet that is not valid MQTT",
             Self::TooLarge => "disconnected a client for a packet over max_packet_bytes",
+            Self::PastReceiveMaximum => "disconnected a client that left too many QoS 2 messages unreleased",
             Self::NoRoomForPacket => "disconnected a client for a packet past max_unfinished_bytes",
             Self::Unfinished => "disconnected a client that did not finish a packet within packet_timeout_s",
             Self::Behind => "ended a session that fell behind by max_queued_bytes_per_client or max_queued_bytes",
@@ -88,6 +90,7 @@ impl Close {
             Self::Stopping => ServerShuttingDown,
             Self::Malformed => MalformedPacket,
             Self::TooLarge => PacketTooLarge,
+            Self::PastReceiveMaximum => ReceiveMaximumExceeded,
             Self::NoRoomForPacket | Self::Unfinished | Self::Behind => QuotaExceeded,
         })
     }

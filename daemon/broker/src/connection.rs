@@ -1,4 +1,7 @@
 //! The conversation with a client that has logged in.
+//!
+//! rumqttd's own connections have no topic rules, keep a dead client alive by what is sent to it, and spend the new
+//! connection's will on a takeover.
 
 use std::future;
 use std::time::{Duration, Instant};
@@ -14,13 +17,14 @@ use tokio::time;
 
 use crate::broker::Shared;
 use crate::close::Close;
-use crate::handshake::{Admitted, Seat, Terms, hang_up};
+use crate::handshake::{Admitted, RECEIVE_MAXIMUM, Seat, Terms, hang_up};
 use crate::hub::Sender;
 use crate::message::Message;
 use crate::router::Receipt;
 use crate::rules::{Denial, exceeded_payload_limit};
 use crate::session::{Outbound, Session};
-use crate::topic::is_filter;
+use crate::topic::{is_filter, is_topic, split_share};
+use crate::wills::DelayedWill;
 use crate::wire::{self, Input, Output, Version};
 
 const WRITE_BATCH_BYTES: usize = 32 * 1024;
@@ -82,6 +86,10 @@ impl Connection {
 
     fn session<T>(&self, change: impl FnOnce(&mut Session) -> T) -> T {
         change(self.shared().hub().session(self.seat.session))
+    }
+
+    fn sender(&self) -> Sender {
+        Sender { session: self.seat.session, login: self.terms.client.login.clone() }
     }
 
     fn complain(&self, problem: &'static str, topic: Option<&str>) {
@@ -161,17 +169,29 @@ impl Connection {
     /// Publishes the will and gives up the session. Returns what is left to send.
     async fn finish(mut self, why: Close) -> Output {
         match why {
-            Close::Malformed | Close::TooLarge | Close::NoRoomForPacket | Close::Unfinished => {
+            Close::Malformed
+            | Close::TooLarge
+            | Close::PastReceiveMaximum
+            | Close::NoRoomForPacket
+            | Close::Unfinished => {
                 self.complain(why.reason(), None);
             }
             _ => log::debug!("MQTT: {} is gone: {}", self.terms.client, why.reason()),
         }
         // A device is not offline because the broker stops, and its will might be stored as if it were.
         let will = self.terms.will.take().filter(|_| why != Close::Stopping || self.terms.client.login.is_own());
-        if let Some(will) = will {
-            let _ = self.publish(will, None).await;
-        }
         let _ = self.settle().await;
+        match (will, self.terms.will_delay.min(self.seat.expiry)) {
+            (Some(will), Duration::ZERO) => {
+                let _ = self.publish(will, None).await;
+                let _ = self.settle().await;
+            }
+            (Some(message), delay) if self.permit(&message).is_ok() => {
+                let will = DelayedWill { due: Instant::now() + delay, sender: self.sender(), message };
+                self.shared().hub().wills.add(will);
+            }
+            _ => {}
+        }
         if why == Close::Stopping {
             self.pull(LAST_BATCH_BYTES);
         }
@@ -245,6 +265,14 @@ impl Connection {
         match packet {
             Packet::Publish(publish, properties) => {
                 let (message, packet_id) = wire::unpack(publish, properties)?;
+                let is_one_too_many = |session: &mut Session| {
+                    session.received.len() >= RECEIVE_MAXIMUM.into() && !session.received.contains(&packet_id)
+                };
+                if (message.qos, self.output.version) == (QoS::ExactlyOnce, Version::V5)
+                    && self.session(is_one_too_many)
+                {
+                    return Err(Close::PastReceiveMaximum);
+                }
                 self.publish(message, Some(packet_id)).await?;
             }
             Packet::PubAck(PubAck { pkid, .. }, _) | Packet::PubComp(PubComp { pkid, .. }, _) => {
@@ -263,7 +291,8 @@ impl Connection {
             }
             Packet::Subscribe(Subscribe { pkid, filters }, properties) => {
                 let subscription_id = properties.and_then(|properties| properties.id);
-                if subscription_id == Some(0) {
+                let is_shared_no_local = |filter: &Filter| filter.nolocal && split_share(&filter.path).0.is_some();
+                if subscription_id == Some(0) || filters.iter().any(is_shared_no_local) {
                     return Err(Close::Malformed);
                 }
                 let mut return_codes = Vec::new();
@@ -302,17 +331,17 @@ impl Connection {
     fn subscribe(&self, filter: &Filter, subscription_id: Option<usize>) -> SubscribeReasonCode {
         use SubscribeReasonCode::*;
         let path = &filter.path;
-        let (code, problem) = if !is_filter(path) || !self.shared().bounds.admits_topic(path) {
-            (TopicFilterInvalid, "refused a filter that is not valid, over max_topic_bytes or over 32 levels")
-        } else if path.starts_with("$share/") {
-            (SharedSubscriptionsNotSupported, "refused a shared subscription")
-        } else if !self.terms.client.login.rules.may_read(path) {
-            (NotAuthorized, "refused a filter that the login's role does not allow")
-        } else if !self.shared().hub().subscribe(self.seat.session, filter, subscription_id) {
-            (QuotaExceeded, "refused a filter past max_filters or max_filters_per_client")
-        } else {
-            return Success(filter.qos);
-        };
+        let (share, topics) = split_share(path);
+        let (code, problem) =
+            if !is_filter(topics) || !share.is_none_or(is_topic) || !self.shared().bounds.admits_topic(path) {
+                (TopicFilterInvalid, "refused a filter that is not valid, over max_topic_bytes or over 32 levels")
+            } else if !self.terms.client.login.rules.may_read(topics) {
+                (NotAuthorized, "refused a filter that the login's role does not allow")
+            } else if !self.shared().hub().subscribe(self.seat.session, filter, subscription_id) {
+                (QuotaExceeded, "refused a filter past max_filters or max_filters_per_client")
+            } else {
+                return Success(filter.qos);
+            };
         self.complain(problem, Some(path));
         if self.output.version == Version::V5 { code } else { Failure }
     }
@@ -342,7 +371,8 @@ impl Connection {
     async fn report_oversized(&mut self, topic: &str, most_bytes: usize) -> Result<(), Close> {
         let report = serde_json::json!({ "topic": topic, "error": format!("the payload is over {most_bytes} bytes") });
         let report = wire::message(b"mahas/error", report.to_string().into(), QoS::AtMostOnce, false, None)?;
-        self.seat.shared.router.submit(report, Sender { session: self.seat.session, is_own: true }).await.map(drop)
+        let sender = Sender { login: self.shared().own_login.clone(), ..self.sender() };
+        self.shared().router.submit(report, sender).await.map(drop)
     }
 
     /// A will has no packet id, and is not acknowledged.
@@ -357,10 +387,7 @@ impl Connection {
             Ok(()) if qos == QoS::ExactlyOnce && !self.session(|session| session.received.insert(packet_id)) => {
                 Err(Verdict::Accepted)
             }
-            Ok(()) => {
-                let sender = Sender { session: self.seat.session, is_own: self.terms.client.login.is_own() };
-                Ok(self.shared().router.submit(message, sender).await?)
-            }
+            Ok(()) => Ok(self.shared().router.submit(message, self.sender()).await?),
         };
         self.unsettled.push(Unsettled { qos, packet_id, fate });
         Ok(())

@@ -17,12 +17,15 @@ use crate::logins::OWN_NAME;
 use crate::message::Message;
 use crate::password::random_text;
 use crate::session::Client;
+use crate::wills::LONGEST_WILL_DELAY;
 use crate::wire::{self, Frame, Input, Output, Stream, Version};
 
 /// Before it has logged in, a peer gets little memory.
 const MAX_CONNECT_BYTES: usize = 64 * 1024;
 const MAX_MQTT_PACKET_BYTES: usize = 268_435_455;
 const MAX_IN_FLIGHT: usize = 256;
+/// QoS 2 messages that an MQTT 5 client may leave unreleased. Libraries keep to far fewer by themselves.
+pub(crate) const RECEIVE_MAXIMUM: u16 = 1024;
 const LINGER: Duration = Duration::from_millis(500);
 
 /// Where a stream came from.
@@ -38,6 +41,7 @@ pub(crate) struct Terms {
     pub client: Client,
     pub keep_alive_s: u16,
     pub will: Option<Message>,
+    pub will_delay: Duration,
     /// How many messages the client may leave unacknowledged.
     pub window: usize,
     pub max_packet_bytes: usize,
@@ -145,6 +149,7 @@ async fn log_in(
         return Err(Close::Malformed.into());
     };
     let properties = properties.as_ref();
+    let will_delay_s = will_properties.as_ref().and_then(|given| given.delay_interval).unwrap_or(0);
     let will = will.map(|will| will_message(will, will_properties)).transpose()?;
     if properties.is_some_and(|asked| asked.receive_maximum == Some(0) || asked.max_packet_size == Some(0)) {
         return Err(Close::Malformed.into());
@@ -177,7 +182,7 @@ async fn log_in(
         session_expiry_interval: wanted_s.map(|_| expiry.as_secs() as u32),
         max_packet_size: Some(shared.max_packet_bytes(&login).min(MAX_MQTT_PACKET_BYTES) as u32),
         assigned_client_identifier: assigned_id,
-        shared_subscription_available: Some(0),
+        receive_max: Some(RECEIVE_MAXIMUM),
         ..Default::default()
     };
     output.push(Packet::ConnAck(ConnAck { session_present: resumed, code: ConnectReturnCode::Success }, Some(granted)));
@@ -186,6 +191,7 @@ async fn log_in(
         client,
         keep_alive_s: connect.keep_alive,
         will,
+        will_delay: Duration::from_secs(will_delay_s.into()).min(LONGEST_WILL_DELAY),
         window: properties.and_then(|p| p.receive_maximum).map_or(usize::MAX, usize::from).min(MAX_IN_FLIGHT),
         max_packet_bytes: properties
             .and_then(|asked| asked.max_packet_size)
@@ -214,7 +220,6 @@ async fn take_seat(
     }
 }
 
-/// A will delay is ignored: the house must know at once that a device has gone.
 fn will_message(will: LastWill, properties: Option<LastWillProperties>) -> Result<Message, Close> {
     let properties = properties.map(|given| PublishProperties {
         payload_format_indicator: given.payload_format_indicator,

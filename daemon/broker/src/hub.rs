@@ -1,6 +1,7 @@
-//! All sessions, subscriptions and retained messages. It does no I/O and never waits.
+//! All sessions, with their subscriptions, their wills and the retained messages. It does no I/O and never waits.
 
 use std::collections::HashMap;
+use std::iter;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,12 +12,14 @@ use crate::Retained;
 use crate::close::{Close, Refusal};
 use crate::limits::Bounds;
 use crate::logging::Complaints;
-use crate::logins::Logins;
+use crate::logins::{Login, Logins};
 use crate::message::{Held, Ledger, Message};
 use crate::quota::Quota;
 use crate::retained::RetainedStore;
 use crate::session::{Attachment, Client, Delivery, Presence, Session};
-use crate::topic::{FilterTree, is_topic};
+use crate::subscriptions::{Reach, Subscription, Subscriptions};
+use crate::topic::{is_topic, split_share};
+use crate::wills::DelayedWills;
 
 /// The daemon's own clients may fall at least this far behind: eight rounds of proposals from 500 agents.
 const OWN_QUEUE_BYTES: usize = 32 << 20;
@@ -26,10 +29,9 @@ const LAGGING_BYTES: usize = 256 << 10;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SessionId(u64);
 
-#[derive(Clone, Copy)]
 pub(crate) struct Sender {
     pub session: SessionId,
-    pub is_own: bool,
+    pub login: Arc<Login>,
 }
 
 /// What became of a message.
@@ -49,24 +51,17 @@ pub(crate) enum Attached {
     After(watch::Receiver<()>),
 }
 
-#[derive(Clone, Copy)]
-struct Subscription {
-    qos: QoS,
-    no_local: bool,
-    retain_as_published: bool,
-    id: Option<usize>,
-}
-
 pub(crate) struct Hub {
     pub logins: Logins,
     pub retained: RetainedStore,
+    pub wills: DelayedWills,
     pub stopping: bool,
     bounds: Bounds,
     complaints: Arc<Complaints>,
     ledger: Ledger,
     sessions: HashMap<SessionId, Session>,
     by_client: HashMap<(String, String), SessionId>,
-    subscriptions: FilterTree<SessionId, Subscription>,
+    subscriptions: Subscriptions,
     last_session: u64,
     /// These leave out the daemon's own clients.
     connections: Quota,
@@ -89,13 +84,14 @@ impl Hub {
             unfinished: Quota::new(bounds.max_unfinished_bytes.max(2 * bounds.max_packet_bytes + 16), logins.count()),
             logins,
             retained,
+            wills: DelayedWills::default(),
             stopping: false,
             bounds,
             complaints,
             ledger,
             sessions: HashMap::new(),
             by_client: HashMap::new(),
-            subscriptions: FilterTree::default(),
+            subscriptions: Subscriptions::default(),
             last_session: 0,
         }
     }
@@ -129,9 +125,11 @@ impl Hub {
             let session = self.session(id);
             if !clean && matches!(session.presence, Presence::Away { expires, .. } if now < expires) {
                 session.resume(attachment);
+                self.wills.cancel(id);
                 return Ok(Attached::Now { session: id, resumed: true });
             }
             self.remove(id);
+            self.publish_wills(now);
         }
         self.last_session += 1;
         let id = SessionId(self.last_session);
@@ -146,10 +144,19 @@ impl Hub {
         self.connections.give_back(&self.sessions[&id].client.login.name, 1);
         let session = self.session(id);
         if session.void || expiry.is_zero() {
-            return self.remove(id);
+            self.remove(id);
+        } else {
+            session.presence = Presence::Away { since: now, expires: now + expiry };
+            self.limit_offline_sessions();
         }
-        session.presence = Presence::Away { since: now, expires: now + expiry };
-        self.limit_offline_sessions();
+        self.publish_wills(now);
+    }
+
+    /// Those that are due by `now`, or whose session has ended.
+    pub fn publish_wills(&mut self, now: Instant) {
+        for will in self.wills.take(|will| will.due <= now || !self.sessions.contains_key(&will.sender.session)) {
+            self.route(will.message, will.sender, now);
+        }
     }
 
     /// Books the packet that is arriving on a connection, in place of its last. Returns false if there is no room.
@@ -183,7 +190,7 @@ impl Hub {
     fn remove(&mut self, id: SessionId) {
         let Some(session) = self.sessions.remove(&id) else { return };
         self.by_client.remove(&session.client.key());
-        session.filters.iter().for_each(|filter| self.subscriptions.remove(filter, &id));
+        session.filters.iter().for_each(|filter| self.subscriptions.remove(id, filter));
         self.filters.give_back(&session.client.login.name, session.filters.len());
     }
 
@@ -219,25 +226,19 @@ impl Hub {
             return false;
         }
         session.filters.insert(filter.path.clone());
-        let subscription = Subscription {
-            qos: filter.qos,
-            no_local: filter.nolocal,
-            retain_as_published: filter.preserve_retain,
-            id: subscription_id,
-        };
-        self.subscriptions.insert(&filter.path, id, subscription);
+        self.subscriptions.insert(id, &filter.path, Subscription::new(filter, subscription_id));
 
         let replay = match filter.retain_forward_rule {
             RetainForwardRule::OnEverySubscribe => true,
             RetainForwardRule::OnNewSubscribe => is_new,
             RetainForwardRule::Never => false,
         };
-        if replay && !session.void {
+        if replay && !session.void && split_share(&filter.path).0.is_none() {
             let (login, max_bytes) = (session.client.login.clone(), queue_limit(&self.bounds, session));
             let mut readable = self.retained.matching(&filter.path).filter(|held| login.rules.may_read(&held.topic));
             // The store holds these anyway, so all of it can be replayed to a client whatever the size of its queue.
             let kept_up = readable.all(|held| {
-                let delivery = delivery(held, &[(id, subscription)]);
+                let delivery = delivery(held, &mut iter::once(&Subscription::new(filter, subscription_id)));
                 session.enqueue(Delivery { retain: true, cost_bytes: size_of::<Delivery>(), ..delivery }, max_bytes)
             });
             drop(readable);
@@ -253,7 +254,7 @@ impl Hub {
         let had = self.session(id).filters.remove(filter);
         if had {
             self.filters.give_back(&self.sessions[&id].client.login.name, 1);
-            self.subscriptions.remove(filter, &id);
+            self.subscriptions.remove(id, filter);
         }
         had
     }
@@ -262,25 +263,22 @@ impl Hub {
         let held = self.ledger.hold(message, now);
         let mut routed = Routed::default();
         if held.retain {
-            let login = self.sessions.get(&sender.session).map_or("", |session| &session.client.login.name);
-            routed.not_retained = !self.retained.set(&held, (!sender.is_own).then_some(login));
+            let login = Some(&sender.login).filter(|login| !login.is_own());
+            routed.not_retained = !self.retained.set(&held, login.map(|login| login.name.as_str()));
         }
-        let mut found = Vec::new();
-        self.subscriptions.visit(&held.topic, &mut |id, subscription| {
-            if !(subscription.no_local && *id == sender.session) {
-                found.push((*id, *subscription));
-            }
-        });
-        found.sort_by_key(|(id, _)| *id);
-        let bounds = self.bounds;
-        for subscriptions in found.chunk_by(|one, other| one.0 == other.0) {
-            let id = subscriptions[0].0;
-            let session = self.session(id);
-            if session.client.login.rules.may_read(&held.topic) {
-                routed.congested |= session.client.login.is_own() && session.backlog_bytes > LAGGING_BYTES;
-                if !session.enqueue(delivery(&held, subscriptions), queue_limit(&bounds, session)) {
-                    self.cancel(id, Close::Behind);
-                }
+        let reach = |id| {
+            let session = &self.sessions[&id];
+            let may_get = !session.void && session.client.login.rules.may_read(&held.topic);
+            may_get.then(|| session.attachment().map_or(Reach::Away, |_| Reach::Online))
+        };
+        let copies =
+            self.subscriptions.copies(&held.topic, sender.session, reach, |matching| delivery(&held, matching));
+        for (id, delivery) in copies {
+            // An earlier copy may have ended it.
+            let Some(session) = self.sessions.get_mut(&id) else { continue };
+            routed.congested |= session.client.login.is_own() && session.backlog_bytes > LAGGING_BYTES;
+            if !session.enqueue(delivery, queue_limit(&self.bounds, session)) {
+                self.cancel(id, Close::Behind);
             }
         }
         drop(held);
@@ -337,15 +335,19 @@ fn queue_limit(bounds: &Bounds, session: &Session) -> usize {
     bounds.max_queued_bytes_per_client.max(if session.client.login.is_own() { OWN_QUEUE_BYTES } else { 0 })
 }
 
-/// One copy serves all of a session's matching subscriptions.
-fn delivery(message: &Arc<Held>, subscriptions: &[(SessionId, Subscription)]) -> Delivery {
-    let subscriptions = subscriptions.iter().map(|(_, subscription)| subscription);
-    let granted = subscriptions.clone().map(|subscription| subscription.qos).max_by_key(|qos| *qos as u8);
+/// One copy serves all of these subscriptions, at no more than the sender's QoS.
+fn delivery(message: &Arc<Held>, subscriptions: &mut dyn Iterator<Item = &Subscription>) -> Delivery {
+    let (mut granted, mut retain_as_published, mut subscription_ids) = (QoS::AtMostOnce, false, Vec::new());
+    for subscription in subscriptions {
+        granted = if subscription.qos > granted { subscription.qos } else { granted };
+        retain_as_published |= subscription.retain_as_published;
+        subscription_ids.extend(subscription.id);
+    }
     Delivery {
         message: message.clone(),
-        qos: granted.filter(|granted| *granted < message.qos).unwrap_or(message.qos),
-        retain: message.retain && subscriptions.clone().any(|subscription| subscription.retain_as_published),
-        subscription_ids: subscriptions.filter_map(|subscription| subscription.id).collect(),
+        qos: if granted < message.qos { granted } else { message.qos },
+        retain: message.retain && retain_as_published,
+        subscription_ids,
         cost_bytes: message.cost_bytes,
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! A message goes from its sender's `connection`, which checks it against the login's `rules`, through the `router`,
 //! which puts all messages in one order, to the `hub`, which queues it in the `session` of each subscriber.
+//!
+//! Whatever rumqttd could do and does not do here has the reason beside it. `tests/broker/rumqttd.rs` shows each such
+//! fault of its router, and fails when a new version has mended one.
 
 mod broker;
 mod close;
@@ -20,8 +23,10 @@ mod retained;
 mod router;
 mod rules;
 mod session;
+mod subscriptions;
 mod tls;
 mod topic;
+mod wills;
 mod wire;
 
 pub use broker::{Broker, OwnLogin};

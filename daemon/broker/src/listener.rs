@@ -1,4 +1,7 @@
 //! Accepting connections, without letting those that never log in keep out those that would.
+//!
+//! rumqttd's listeners take one MQTT version each, cannot set `TCP_NODELAY` or be stopped, and lock up for good when a
+//! refused client tries again.
 
 use std::collections::VecDeque;
 use std::io;

@@ -1,4 +1,7 @@
 //! The retained messages, and their changes for whoever stores them.
+//!
+//! rumqttd's store has no bound, cannot be read out, replays only a subscriber's first hundred or so, and deletes on an
+//! empty message that is not retained.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;

@@ -1,4 +1,6 @@
 //! One client's session: what it subscribes to, what waits for it, and what it has yet to acknowledge.
+//!
+//! rumqttd's sessions never expire, and are resumed as if whole after losing messages.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fmt;

@@ -1,7 +1,8 @@
 //! Topics and filters: what is valid, and what matches.
 
-use std::collections::BTreeMap;
 use std::str::Split;
+
+use rumqttd::protocol;
 
 /// MQTT lets a client disconnect on a control character or a noncharacter, and Mosquitto's do. Retained, one such
 /// message would throw them out on every return.
@@ -10,27 +11,27 @@ pub(crate) fn is_text(text: &str) -> bool {
 }
 
 pub(crate) fn is_topic(text: &str) -> bool {
-    !text.is_empty() && !text.contains(['+', '#']) && is_text(text)
+    !text.is_empty() && protocol::valid_topic(text) && is_text(text)
 }
 
 pub(crate) fn is_filter(text: &str) -> bool {
-    let before_hash = if text == "#" { "" } else { text.strip_suffix("/#").unwrap_or(text) };
-    !text.is_empty() && before_hash.split('/').all(|level| level == "+" || level.is_empty() || is_topic(level))
+    protocol::valid_filter(text) && is_text(text)
+}
+
+/// The name in `$share/<name>/<filter>`, and the filter. Any other text is all filter.
+pub(crate) fn split_share(text: &str) -> (Option<&str>, &str) {
+    let Some(rest) = text.strip_prefix("$share/") else { return (None, text) };
+    let (name, filter) = rest.split_once('/').unwrap_or((rest, ""));
+    (Some(name), filter)
 }
 
 /// Whether `filter` matches `other`, a topic, or everything that `other`, a filter, can match.
 pub(crate) fn covers(filter: &str, other: &str) -> bool {
-    let mut others = other.split('/');
-    for level in filter.split('/') {
-        match (level, others.next()) {
-            ("#", _) => return true,
-            (_, None | Some("#")) => return false,
-            ("+", _) => {}
-            (level, Some(other)) if level == other => {}
-            _ => return false,
-        }
-    }
-    others.next().is_none()
+    // rumqttd panics on a topic that starts outside ASCII and never matches one that starts with `$`, so it gets
+    // both from their first slash on.
+    let [(first, rest), (other_first, other_rest)] =
+        [filter, other].map(|text| text.split_at(text.find('/').unwrap_or(text.len())));
+    first == "#" || (first == other_first || first == "+" && other_first != "#") && protocol::matches(other_rest, rest)
 }
 
 /// Whether some topic matches both filters.
@@ -51,21 +52,36 @@ pub(crate) fn matches(filter: &str, topic: &str) -> bool {
 }
 
 /// Values filed under a filter and a key, to be found by topic. Holds nothing for filters that are gone.
+///
+/// Both lists are sorted. Most have one entry, for which a map would take ten times the room.
 pub(crate) struct FilterTree<K, V> {
-    here: BTreeMap<K, V>,
-    below: BTreeMap<Box<str>, Self>,
+    here: Vec<(K, V)>,
+    below: Vec<(Box<str>, Self)>,
 }
 
 impl<K, V> Default for FilterTree<K, V> {
     fn default() -> Self {
-        Self { here: BTreeMap::new(), below: BTreeMap::new() }
+        Self { here: Vec::new(), below: Vec::new() }
     }
 }
 
 impl<K: Ord, V> FilterTree<K, V> {
     pub fn insert(&mut self, filter: &str, key: K, value: V) {
-        let node = filter.split('/').fold(self, |node, level| node.below.entry(level.into()).or_default());
-        node.here.insert(key, value);
+        let node = filter.split('/').fold(self, |node, level| {
+            let place = node.place_of(level).unwrap_or_else(|place| {
+                insert_tightly(&mut node.below, place, (level.into(), Self::default()));
+                place
+            });
+            &mut node.below[place].1
+        });
+        match node.here.binary_search_by(|(known, _)| known.cmp(&key)) {
+            Ok(place) => node.here[place].1 = value,
+            Err(place) => insert_tightly(&mut node.here, place, (key, value)),
+        }
+    }
+
+    fn place_of(&self, level: &str) -> Result<usize, usize> {
+        self.below.binary_search_by(|(known, _)| (**known).cmp(level))
     }
 
     pub fn remove(&mut self, filter: &str, key: &K) {
@@ -74,13 +90,15 @@ impl<K: Ord, V> FilterTree<K, V> {
 
     fn remove_below(&mut self, mut levels: Split<'_, char>, key: &K) {
         let Some(level) = levels.next() else {
-            self.here.remove(key);
+            if let Ok(place) = self.here.binary_search_by(|(known, _)| known.cmp(key)) {
+                remove_tightly(&mut self.here, place);
+            }
             return;
         };
-        if let Some(node) = self.below.get_mut(level) {
-            node.remove_below(levels, key);
-            if node.is_empty() {
-                self.below.remove(level);
+        if let Ok(place) = self.place_of(level) {
+            self.below[place].1.remove_below(levels, key);
+            if self.below[place].1.is_empty() {
+                remove_tightly(&mut self.below, place);
             }
         }
     }
@@ -90,26 +108,42 @@ impl<K: Ord, V> FilterTree<K, V> {
     }
 
     /// Calls `found` for each entry whose filter [`matches`] the topic.
-    pub fn visit(&self, topic: &str, found: &mut impl FnMut(&K, &V)) {
+    pub fn visit<'a>(&'a self, topic: &str, found: &mut impl FnMut(&'a K, &'a V)) {
         self.visit_below(topic.split('/'), !topic.starts_with('$'), found);
     }
 
-    fn visit_below(&self, mut levels: Split<'_, char>, wildcards: bool, found: &mut impl FnMut(&K, &V)) {
-        let wildcard = |name| self.below.get(name).filter(|_| wildcards);
+    fn visit_below<'a>(&'a self, mut levels: Split<'_, char>, wildcards: bool, found: &mut impl FnMut(&'a K, &'a V)) {
+        let child = |name| self.place_of(name).ok().map(|place| &self.below[place].1);
+        let wildcard = |name| child(name).filter(|_| wildcards);
         if let Some(rest) = wildcard("#") {
             rest.here.iter().for_each(|(key, value)| found(key, value));
         }
         let Some(level) = levels.next() else {
             return self.here.iter().for_each(|(key, value)| found(key, value));
         };
-        for node in [self.below.get(level), wildcard("+")].into_iter().flatten() {
+        for node in [child(level), wildcard("+")].into_iter().flatten() {
             node.visit_below(levels.clone(), true, found);
         }
     }
 }
 
+fn insert_tightly<T>(list: &mut Vec<T>, place: usize, entry: T) {
+    // Left to itself, an empty list makes room for four.
+    list.reserve_exact(usize::from(list.is_empty()));
+    list.insert(place, entry);
+}
+
+fn remove_tightly<T>(list: &mut Vec<T>, place: usize) {
+    list.remove(place);
+    if list.len() <= list.capacity() / 4 {
+        list.shrink_to_fit();
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
 
     const LEVELS: [&str; 5] = ["a", "é", "", "$s", "other"];

@@ -36,13 +36,24 @@ pub struct Hello {
     pub keep_alive_s: u16,
     pub login: Option<(String, String)>,
     pub will: Option<(String, String)>,
+    pub will_properties: Vec<u8>,
     pub properties: Vec<u8>,
 }
 
 impl Hello {
     pub fn to(address: SocketAddr) -> Self {
-        let (id, properties) = (String::new(), Vec::new());
-        Self { address, level: 4, id, clean: true, keep_alive_s: 0, login: None, will: None, properties }
+        let (id, will_properties, properties) = Default::default();
+        Self {
+            address,
+            level: 4,
+            id,
+            clean: true,
+            keep_alive_s: 0,
+            login: None,
+            will: None,
+            will_properties,
+            properties,
+        }
     }
 
     pub fn v5(self, properties: &[u8]) -> Self {
@@ -74,7 +85,7 @@ impl Hello {
         body.extend(properties(self.level, &self.properties));
         body.extend(field(&self.id));
         if let Some((topic, payload)) = &self.will {
-            body.extend([properties(self.level, &[]), field(topic), field(payload)].concat());
+            body.extend([properties(self.level, &self.will_properties), field(topic), field(payload)].concat());
         }
         if let Some((name, password)) = &self.login {
             body.extend([field(name), field(password)].concat());

@@ -45,11 +45,11 @@ fn a_backlogged_subscriber_may_be_replaced() {
 }
 
 #[test]
-fn shared_and_invalid_filters_are_refused_and_the_connection_stays() {
+fn invalid_filters_are_refused_and_the_connection_stays() {
     let running = Running::open();
     let (mut old, mut new) = (running.hello().persistent("a").connect(), running.hello().v5(&[]).connect());
-    for (filter, code) in [("$share/g/x", 0x9e), ("a/#/b", 0x8f), ("", 0x8f), (&"/".repeat(40), 0x8f)] {
-        assert_eq!((old.subscribe(filter, 1), new.subscribe(filter, 1)), (0x80, code), "{filter}");
+    for filter in ["a/#/b", "", &"/".repeat(40), "$share/g", "$share/g/", "$share//x", "$share/+/x"] {
+        assert_eq!((old.subscribe(filter, 1), new.subscribe(filter, 1)), (0x80, 0x8f), "{filter}");
     }
     new.publish("x", "1");
     drop(old);

@@ -8,5 +8,8 @@ mod logins;
 mod mosquitto;
 mod protocol;
 mod roles;
+mod rumqttd;
+mod shared_subscriptions;
 mod support;
 mod tls;
+mod will_delay;

@@ -178,3 +178,29 @@ fn a_version_5_clients_own_limits_are_kept() {
     client.send(&frame(0x40, &[0, 3]));
     assert_eq!(client.received(), ["t 3"]);
 }
+
+#[test]
+fn a_version_5_client_may_leave_1024_messages_unreleased() {
+    let running = Running::open();
+    let mut client = running.hello().v5(&[]).connect();
+    let messages: Vec<_> = (0..1025).map(|_| client.encode(QOS2, "t", &[], "x")).collect();
+    client.send(&[&messages[..1024], &messages[..1]].concat().concat());
+    (0..1025).for_each(|_| drop(client.expect(0x50)));
+    client.send(&messages[1024]);
+    assert_eq!(client.closed(), Some(0x93));
+}
+
+#[test]
+fn retained_messages_keep_their_properties_and_are_replayed_as_the_subscription_asks() {
+    let running = Running::open();
+    let mut client = running.hello().v5(&[]).connect();
+    let unit = [&[0x26][..], &field("unit"), &field("W")].concat();
+    client.publish_with(RETAIN, "t", &unit, "42");
+    let (always, if_new) = (0, 16);
+    client.subscribe("t", if_new);
+    assert_eq!(client.message().properties, unit);
+    client.subscribe("t", if_new);
+    assert!(client.received().is_empty());
+    client.subscribe("t", always);
+    assert_eq!(client.received(), ["t 42"]);
+}
