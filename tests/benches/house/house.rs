@@ -1,11 +1,7 @@
-//! How the real daemon grows with the house: `cargo bench -p mahas-tests --bench house [-- AGENTS…]`.
-//!
-//! Every agent is a cold room with a driver and a simulated plug. Times are as the plugs see them, over loopback.
-//! `MAHAS_SAMPLES` (100) and `MAHAS_IDLE_S` (60) shorten a trial. It needs Linux, and means little on a busy machine.
+//! A running house, and what can be timed in it.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -13,43 +9,10 @@ use std::time::{Duration, Instant};
 use mahas_tests::{Daemon, Heard, PATIENCE, Probe, Process};
 
 /// Small, since a reading above 500 kW counts as impossible.
-const HEATER_W: usize = 500;
+const HEATER_W: usize = 400;
 /// The resource agent negotiates at most twice a second in the long run.
 const BETWEEN_NEGOTIATIONS: Duration = Duration::from_millis(550);
-const BETWEEN_OVERLOADS: Duration = Duration::from_millis(200);
-
-fn setting(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
-
-fn main() {
-    let mut sizes: Vec<usize> = std::env::args().filter_map(|word| word.parse().ok()).collect();
-    if sizes.is_empty() {
-        sizes = vec![12, 120, 500];
-    }
-    let samples = setting("MAHAS_SAMPLES", 100);
-    println!("Times are in ms: median / 99th percentile of {samples}. Busy: while a plan is being solved and");
-    println!("1,000 foreign messages a second pass. Memory is resident, idle / at its highest.\n");
-    println!("| Agents | Overload to OFF | The same, busy | Negotiation | Memory, MiB | Idle CPU, % of a core |");
-    println!("|---|---|---|---|---|---|");
-    for rooms in sizes {
-        let mut house = House::start(rooms, "");
-        let idle_percent = house.idle(Duration::from_secs(setting("MAHAS_IDLE_S", 60) as u64));
-        let idle_mib = house.process.mib("VmRSS");
-        let negotiation = spread(house.negotiations(samples));
-        let quiet = spread((0..samples).filter_map(|_| house.overload(|| {})).map(|(_, took)| took).collect());
-        let peak_mib = house.process.mib("VmHWM");
-        drop(house);
-        let busy = spread(House::start(rooms, "anticipation_period_s = 1").overloads_while_busy(samples));
-        println!("| {rooms} | {quiet} | {busy} | {negotiation} | {idle_mib:.1} / {peak_mib:.1} | {idle_percent:.2} |");
-    }
-}
-
-fn spread(mut times: Vec<Duration>) -> String {
-    times.sort();
-    let ms = |percent: usize| times[(times.len() * percent).div_ceil(100) - 1].as_secs_f64() * 1000.0;
-    if times.is_empty() { "no sample".into() } else { format!("{:.2} / {:.2}", ms(50), ms(99)) }
-}
+const BETWEEN_SAMPLES: Duration = Duration::from_millis(200);
 
 /// What the clients' threads have seen, for the measuring one to wait on.
 #[derive(Default)]
@@ -76,6 +39,7 @@ struct Relays {
     on: BTreeSet<String>,
     base_w: usize,
     first_off: Option<Instant>,
+    echoed: Option<Instant>,
 }
 
 impl Relays {
@@ -94,17 +58,28 @@ impl Relays {
     }
 }
 
-struct House {
+/// An overload, and a round trip through the broker just before it.
+pub struct Shedding {
+    pub took: Duration,
+    pub round_trip: Duration,
+    began: Instant,
+}
+
+pub struct House {
     rooms: usize,
     relays: Arc<Watched<Relays>>,
     plugs: Probe,
-    process: Process,
-    daemon: Daemon,
+    /// The answering end of a round trip.
+    _echo: Probe,
+    /// From the daemon's start until every heater was on.
+    pub settled_in: Duration,
+    pub process: Process,
+    pub daemon: Daemon,
 }
 
 impl House {
     /// With every heater on, just under the limit.
-    fn start(rooms: usize, negotiation: &str) -> Self {
+    pub fn start(rooms: usize, negotiation: &str) -> Self {
         let room = |n| {
             format!(
                 "[agents.room{n}]\nkind = 'room'\npower_w = {HEATER_W}\ncomfort = [10, 20, 22, 24]\n\
@@ -119,21 +94,26 @@ impl House {
             rooms * HEATER_W + HEATER_W / 2,
             (0..rooms).map(room).collect::<String>()
         ));
+        let start = Instant::now();
         let (process, relays) = (daemon.start(), Arc::new(Watched::<Relays>::default()));
         let obeying = relays.clone();
-        let plugs = Probe::answering(&daemon.access, &["command/+"], move |heard| {
+        let plugs = Probe::answering(&daemon.access, &["command/+", "echo/answer"], move |heard| {
+            if heard.topic == "echo/answer" {
+                obeying.change(|relays| relays.echoed = Some(Instant::now()));
+            }
             if heard.topic.starts_with("command/") { obeying.change(|relays| relays.obey(heard)) } else { Vec::new() }
         });
         for n in 0..rooms {
             plugs.publish(&format!("room{n}/relay"), "OFF");
             plugs.publish(&format!("room{n}/temperature"), (12.0 + n as f64 / rooms as f64).to_string());
         }
-        let house = Self { rooms, relays, plugs, process, daemon };
+        let echo = Probe::answering(&daemon.access, &["echo/request"], |_| vec![("echo/answer".into(), "x".into())]);
+        let house = Self { rooms, relays, plugs, _echo: echo, settled_in: Duration::ZERO, process, daemon };
         house.heat_all();
-        house
+        Self { settled_in: start.elapsed(), ..house }
     }
 
-    fn report(&self) {
+    pub fn report(&self) {
         let reading = self.relays.get().reading();
         self.plugs.publish("meter/power", reading);
     }
@@ -149,12 +129,12 @@ impl House {
             assert!(start.elapsed() < 3 * PATIENCE, "only {} heaters came on", self.relays.get().on.len());
             self.report();
             self.ask_for_negotiation();
-            sleep(BETWEEN_NEGOTIATIONS);
+            self.relays.within(BETWEEN_NEGOTIATIONS, |relays| relays.on.len() == self.rooms);
         }
     }
 
     /// The share of a core used with a meter reading every two seconds, in percent.
-    fn idle(&mut self, time: Duration) -> f64 {
+    pub fn idle(&mut self, time: Duration) -> f64 {
         sleep(Duration::from_secs(5));
         let (start, before) = (Instant::now(), self.cpu_s());
         while start.elapsed() < time {
@@ -162,6 +142,10 @@ impl House {
             sleep(Duration::from_secs(2));
         }
         100.0 * (self.cpu_s() - before) / start.elapsed().as_secs_f64()
+    }
+
+    pub fn threads(&self) -> usize {
+        fs::read_dir(format!("/proc/{}/task", self.process.id())).unwrap().count()
     }
 
     fn cpu_s(&self) -> f64 {
@@ -184,7 +168,7 @@ impl House {
     }
 
     /// From `help` until every agent has its decision.
-    fn negotiations(&self, samples: usize) -> Vec<Duration> {
+    pub fn negotiations(&self, samples: usize) -> Vec<Duration> {
         let (probe, decisions) = self.arrivals("mahas/emergency/decision/+");
         let one = |_| {
             self.report();
@@ -199,14 +183,26 @@ impl House {
         (0..samples).map(one).collect()
     }
 
-    /// Once `ready` returns, the rest of the house draws one heater's worth too much. Gives the time of the OFF, and
-    /// how long it took; `None` if a heater went off by itself first.
-    fn overload(&self, ready: impl FnOnce()) -> Option<(Instant, Duration)> {
+    /// A request to another client and its answer, once `ready` returns.
+    fn round_trip(&self, ready: impl Fn()) -> Duration {
+        self.relays.get().echoed = None;
+        sleep(BETWEEN_SAMPLES);
+        ready();
+        let start = Instant::now();
+        self.plugs.publish("echo/request", "x");
+        assert!(self.relays.within(PATIENCE, |relays| relays.echoed.is_some()), "no answer came");
+        self.relays.get().echoed.unwrap() - start
+    }
+
+    /// Once `ready` returns, the rest of the house draws one heater's worth too much. `None` if a heater went off by
+    /// itself first.
+    fn overload(&self, ready: impl Fn()) -> Option<Shedding> {
         if self.relays.get().on.len() < 2 {
             self.heat_all();
         }
+        let round_trip = self.round_trip(&ready);
         self.relays.get().first_off = None;
-        sleep(BETWEEN_OVERLOADS);
+        sleep(BETWEEN_SAMPLES);
         ready();
         let disturbed = self.relays.change(|relays| {
             relays.base_w = (self.rooms + 1 - relays.on.len()) * HEATER_W;
@@ -216,10 +212,19 @@ impl House {
         self.report();
         assert!(self.relays.within(PATIENCE, |relays| relays.first_off.is_some()), "nothing was shed");
         self.plugs.forget();
-        self.relays.get().first_off.filter(|_| !disturbed).map(|off| (off, off - start))
+        self.relays.get().first_off.filter(|_| !disturbed).map(|off| Shedding {
+            took: off - start,
+            round_trip,
+            began: start,
+        })
     }
 
-    fn overloads_while_busy(&self, samples: usize) -> Vec<Duration> {
+    pub fn overloads(&self, samples: usize) -> Vec<Shedding> {
+        (0..2 * samples).filter_map(|_| self.overload(|| {})).take(samples).collect()
+    }
+
+    /// Only those count that began between the planner's last proposal and its plan.
+    pub fn overloads_while_solving(&self, samples: usize) -> Vec<Shedding> {
         let (proposal_probe, proposals) = self.arrivals("mahas/anticipation/proposition/+");
         let (_request_probe, requests) = self.arrivals("mahas/anticipation/demand/grid");
         let (plan_probe, plans) = self.arrivals("mahas/plan");
@@ -231,38 +236,12 @@ impl House {
             plans.get().clear();
             proposals.within(PATIENCE, |times| times.iter().filter(|&&time| time >= begun).count() >= self.rooms);
             proposals.get().clear();
-            // The planner hears the last proposal when we do.
-            sleep(Duration::from_millis(2));
         };
-        let done = AtomicBool::new(false);
-        std::thread::scope(|scope| {
-            scope.spawn(|| self.chatter(&done));
-            let _stop = SetOnDrop(&done);
-            let one = |_| {
-                let (off, took) = self.overload(solving)?;
-                [&proposal_probe, &plan_probe].into_iter().for_each(Probe::forget);
-                plans.get().first().is_none_or(|&plan| plan > off - took).then_some(took)
-            };
-            (0..2 * samples).filter_map(one).take(samples).collect()
-        })
-    }
-
-    /// A thousand messages a second that are none of the daemon's business, to a subscriber.
-    fn chatter(&self, done: &AtomicBool) {
-        let (sender, listener) = (Probe::connect(&self.daemon.access, &[]), self.arrivals("foreign/#").0);
-        let start = Instant::now();
-        for n in (0..).take_while(|_| !done.load(Ordering::Relaxed)) {
-            sleep((start + Duration::from_millis(n)).saturating_duration_since(Instant::now()));
-            sender.publish(&format!("foreign/{}", n % 100), [b'x'; 200]);
-            listener.forget();
-        }
-    }
-}
-
-struct SetOnDrop<'a>(&'a AtomicBool);
-
-impl Drop for SetOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
+        let one = |_| {
+            let shedding = self.overload(solving)?;
+            [&proposal_probe, &plan_probe].into_iter().for_each(Probe::forget);
+            plans.get().first().is_none_or(|&plan| plan > shedding.began).then_some(shedding)
+        };
+        (0..2 * samples).filter_map(one).take(samples).collect()
     }
 }
