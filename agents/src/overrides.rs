@@ -1,14 +1,35 @@
 //! The owner's wishes that are in force. Each has an expiry, and all are kept across restarts.
 
 use jiff::{SignedDuration, Timestamp};
-use mahas_protocol::control::{Control, Override, Wish};
-use mahas_protocol::{BadMessage, Context, Instant, Memory, Message, Now};
+use mahas_protocol::control::{ComfortPeriod, Control, Override, Wish};
+use mahas_protocol::{BadMessage, Comfort, Context, Instant, Memory, Message, Now};
+use serde::{Deserialize, Serialize};
 
 const KEY: &str = "overrides";
+const PREFERENCES_KEY: &str = "preferences";
 const YEAR_HOURS: i64 = 366 * 24;
 
 #[derive(Clone, Debug, Default)]
 pub struct Overrides(Vec<Override>);
+
+/// The keys of the configuration that a lasting wish takes the place of.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Preferences {
+    pub comfort: Option<Comfort>,
+    pub schedule: Vec<ComfortPeriod>,
+    pub surplus_only: bool,
+}
+
+impl Preferences {
+    pub fn bands(comfort: Comfort, schedule: &[ComfortPeriod]) -> Self {
+        Self { comfort: Some(comfort), schedule: schedule.to_vec(), surplus_only: false }
+    }
+
+    /// Those of the agent's last run.
+    pub fn recall(memory: &Memory) -> Option<Self> {
+        memory.get(PREFERENCES_KEY)
+    }
+}
 
 fn default_life(wish: &Wish) -> SignedDuration {
     SignedDuration::from_hours(match wish {
@@ -78,6 +99,29 @@ impl Overrides {
         }
         cx.save(KEY, &self.0);
         is_news
+    }
+
+    /// Ends the wishes about keys that were edited since the `former` run, so that the owner's later word holds. Says
+    /// whether there were any.
+    pub fn yield_to_edits(&mut self, cx: &mut Context, former: Option<&Preferences>, present: &Preferences) -> bool {
+        if former == Some(present) {
+            return false;
+        }
+        let before = self.0.clone();
+        // A store from before preferences were kept shows no edit.
+        let former = former.unwrap_or(present);
+        self.0.retain_mut(|kept| match &mut kept.wish {
+            Wish::Comfort { comfort, schedule } => {
+                comfort.take_if(|_| former.comfort != present.comfort);
+                schedule.take_if(|_| former.schedule != present.schedule);
+                comfort.is_some() || schedule.is_some()
+            }
+            Wish::SurplusOnly { .. } => former.surplus_only == present.surplus_only,
+            _ => true,
+        });
+        cx.save(KEY, &self.0);
+        cx.save(PREFERENCES_KEY, present);
+        self.0 != before
     }
 
     /// Drops those that are over, and says whether there were any.

@@ -37,7 +37,7 @@ use self::relay::Relay;
 use self::situation::Device;
 pub use self::situation::Situation;
 pub use self::thermal::Thermal;
-use crate::overrides::{Overrides, read_control};
+use crate::overrides::{Overrides, Preferences, read_control};
 use crate::rate::Rate;
 use crate::readings::Readings;
 use crate::{AgentSettings, House, NegotiationSettings};
@@ -63,6 +63,9 @@ pub struct Agent {
     traits: Traits,
     services: Vec<String>,
     rules: NegotiationSettings,
+    preferences: Preferences,
+    /// As they were last saved.
+    saved_preferences: Option<Preferences>,
     situation: Situation,
     relay: Relay,
     grant: Grant,
@@ -123,6 +126,8 @@ impl Agent {
             traits,
             services: common.services.clone(),
             rules: house.negotiation.clone(),
+            preferences: settings.kind.preferences(),
+            saved_preferences: None,
             situation,
             relay,
             grant: Grant::default(),
@@ -249,6 +254,7 @@ impl Node for Agent {
         self.situation.readings =
             Readings::new(now.steady, self.equipment, self.situation.sensor_stale_after, self.traits.temperature);
         self.situation.overrides = Overrides::recall(memory);
+        self.saved_preferences = Preferences::recall(memory);
         self.relay.recall(now, memory.get("relay"));
         self.saving_rate.record(now.steady);
         self.behaviour.recall(now, memory);
@@ -257,6 +263,10 @@ impl Node for Agent {
     fn on_connect(&mut self, cx: &mut Context) {
         self.catch_up(cx);
         let own = self.situation.id.to_string();
+        let former = self.saved_preferences.replace(self.preferences.clone());
+        if self.situation.overrides.yield_to_edits(cx, former.as_ref(), &self.preferences) {
+            log::info!(agent = own.as_str(); "{own}: the configuration was edited, and holds in place of an earlier wish");
+        }
         let presence = Presence {
             online: true,
             kind: self.kind.into(),

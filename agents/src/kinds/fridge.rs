@@ -11,6 +11,7 @@ use crate::House;
 use crate::equipment::{
     Bands, Behaviour, Habit, Reaction, Situation, Thermal, Traits, doing, expectation, offer_of, storing,
 };
+use crate::overrides::Preferences;
 
 const LEVELS_C: (f64, f64) = (-50.0, 25.0);
 const TOLERANCE_K: f64 = 0.4;
@@ -46,6 +47,10 @@ impl KindSettings for Settings {
         Invalid::unless(roles.switch, "", "a fridge needs a switch")?;
         Invalid::range(self.max_off_min, "max_off_min", 10.0, 720.0)?;
         Bands::check(Some(self.comfort), &[], LEVELS_C)
+    }
+
+    fn preferences(&self) -> Preferences {
+        Preferences::bands(self.comfort, &[])
     }
 
     fn behaviour(&self, _: &Home) -> Box<dyn Behaviour> {

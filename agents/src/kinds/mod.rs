@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::House;
 use crate::equipment::Behaviour;
+use crate::overrides::Preferences;
 
 mod appliance;
 mod battery;
@@ -40,6 +41,10 @@ trait KindSettings {
     /// What is allowed, but probably a mistake.
     fn warning(&self, _home: &Home) -> Option<String> {
         None
+    }
+
+    fn preferences(&self) -> Preferences {
+        Preferences::default()
     }
 
     fn behaviour(&self, home: &Home) -> Box<dyn Behaviour>;
@@ -77,6 +82,10 @@ macro_rules! kinds {
 
             pub(crate) fn check(&self, roles: Roles, house: &House) -> Result<(), Invalid> {
                 match &self.0 { $(Settings::$variant(settings) => check(settings, roles, house),)* }
+            }
+
+            pub(crate) fn preferences(&self) -> Preferences {
+                match &self.0 { $(Settings::$variant(settings) => settings.preferences(),)* }
             }
 
             pub(crate) fn behaviour(&self, home: &Home) -> Box<dyn Behaviour> {

@@ -13,6 +13,7 @@ use super::{KindSettings, check_least_power, load};
 use crate::House;
 use crate::climate::{LEVELS_C, LIVING_ROOM, PLAUSIBLE, Plant, Space};
 use crate::equipment::{Bands, Behaviour, Reaction, Situation, Traits, doing, expectation, offer_of, storing};
+use crate::overrides::Preferences;
 
 /// A device that has not said by then whether it is on is taken to be off.
 const FOUND_WITHIN: Duration = Duration::from_secs(20);
@@ -82,6 +83,10 @@ impl KindSettings for Settings {
         Invalid::range(self.cop.unwrap_or(1.0), "cop", 1.0, 8.0)?;
         Invalid::range(self.away_c.unwrap_or(10.0), "away_c", 0.0, 40.0)?;
         Bands::check(Some(self.comfort), &self.schedule, LEVELS_C)
+    }
+
+    fn preferences(&self) -> Preferences {
+        Preferences::bands(self.comfort, &self.schedule)
     }
 
     fn behaviour(&self, _: &Home) -> Box<dyn Behaviour> {

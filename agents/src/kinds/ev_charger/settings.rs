@@ -8,6 +8,7 @@ use super::Charger;
 use crate::House;
 use crate::equipment::Behaviour;
 use crate::kinds::{KindSettings, check_least_power, load, needs_actuator};
+use crate::overrides::Preferences;
 
 /// No car takes more.
 pub const LARGEST_KWH: f64 = 250.0;
@@ -77,6 +78,10 @@ impl KindSettings for Settings {
         self.capacity_kwh.map_or(Ok(()), |capacity| Invalid::range(capacity.0, "capacity_kwh", 1.0, LARGEST_KWH))?;
         let knows_percent = !self.goes_by_percent() || self.capacity_kwh.is_some() && roles.sensor;
         Invalid::unless(knows_percent, "capacity_kwh", "a percentage needs the car's capacity_kwh and a sensor in %")
+    }
+
+    fn preferences(&self) -> Preferences {
+        Preferences { surplus_only: self.surplus_only, ..Preferences::default() }
     }
 
     fn behaviour(&self, _: &Home) -> Box<dyn Behaviour> {

@@ -21,6 +21,7 @@ use super::{KindSettings, load};
 use crate::House;
 use crate::climate::{FROST_C, LEVELS_C, LIVING_ROOM, PLAUSIBLE, Plant, Space};
 use crate::equipment::{Bands, Behaviour, Reaction, Situation, Traits, doing, expectation, offer_of, storing};
+use crate::overrides::Preferences;
 
 /// Less than this share of the rating is pumps and electronics.
 const RUNNING_SHARE: f64 = 0.08;
@@ -92,6 +93,10 @@ impl KindSettings for Settings {
         Invalid::range(self.offset_per_k, "offset_per_k", 0.5, 6.0)?;
         self.tank.iter().try_for_each(|tank| tank.check().map_err(|fault| fault.under(&["tank"])))?;
         Bands::check(Some(self.comfort), &self.schedule, LEVELS_C)
+    }
+
+    fn preferences(&self) -> Preferences {
+        Preferences::bands(self.comfort, &self.schedule)
     }
 
     fn behaviour(&self, _: &Home) -> Box<dyn Behaviour> {

@@ -23,6 +23,7 @@ use crate::hot_water::{
     self, AWAY_C, Cycle, HYGIENE_C, Heating, HotWater, Hygiene, LEVELS_C, LITRES, USUAL_COMFORT, Usage,
 };
 use crate::learning::profile::Profile;
+use crate::overrides::Preferences;
 use crate::readings::Plausible;
 
 const KEY: &str = "tank";
@@ -87,6 +88,10 @@ impl KindSettings for Settings {
         Invalid::range(self.thermostat_c, "thermostat_c", 35.0, 90.0)?;
         Invalid::range(self.cop.unwrap_or(1.0), "cop", 1.0, 8.0)?;
         Bands::check(Some(self.comfort), &self.schedule, LEVELS_C)
+    }
+
+    fn preferences(&self) -> Preferences {
+        Preferences::bands(self.comfort, &self.schedule)
     }
 
     fn behaviour(&self, home: &Home) -> Box<dyn Behaviour> {
