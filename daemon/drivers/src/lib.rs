@@ -32,8 +32,8 @@ use mahas_protocol::device::Equipment;
 use mahas_protocol::{AgentId, Node};
 
 pub use settings::{Devices, Meter};
-pub use survey::{Checkup, Discovery, Found, Observation, Purpose};
-pub use via::Need;
+pub use survey::{Checkup, ClickOutcome, Discovery, Found, Observation, Purpose};
+pub use via::{Need, modbus_profiles};
 
 /// The node `driver/<id>`. The devices must have passed [`Devices::check`].
 pub fn driver(id: AgentId, devices: &Devices, equipment: Equipment) -> Box<dyn Node> {
@@ -43,6 +43,11 @@ pub fn driver(id: AgentId, devices: &Devices, equipment: Equipment) -> Box<dyn N
 /// Like [`driver`], but it only listens: it sends its devices nothing, and reports each set as carried out.
 pub fn dry_driver(id: AgentId, devices: &Devices, equipment: Equipment) -> Box<dyn Node> {
     Box::new(driver::Driver::new(id, devices, equipment).dry())
+}
+
+/// A node that moves the switch for a moment, puts it back as it was found, and reports once. `None` without a switch.
+pub fn click(devices: &Devices, report: impl FnOnce(ClickOutcome) + Send + 'static) -> Option<Box<dyn Node>> {
+    Some(Box::new(survey::Click::new(devices.switch()?, Box::new(report))))
 }
 
 /// The node `driver/grid`. The meter must have passed [`Meter::check`].

@@ -230,6 +230,11 @@ impl DeviceLink {
         }
     }
 
+    /// The last failure on its connection.
+    pub fn fault(&self) -> Option<&str> {
+        self.connection.as_ref()?.trouble.as_deref()
+    }
+
     /// What its connection has to say about its absence. `None` on MQTT.
     pub fn trouble(&self) -> Option<String> {
         let Connection { name, trouble, .. } = self.connection.as_ref()?;

@@ -210,6 +210,10 @@ impl Devices {
         self.configured_deadman() - self.stagger(agent).filter(|_| !is_owners).unwrap_or_default()
     }
 
+    pub(crate) fn switch(&self) -> Option<&Device> {
+        self.switch.as_ref()
+    }
+
     pub(crate) fn writes_per_day(&self) -> Option<u32> {
         self.writes_per_day
     }

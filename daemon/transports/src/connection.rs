@@ -1,5 +1,6 @@
 //! A `[connections.X]` table. A new kind is one file in this crate and one line in `kinds!`.
 
+use std::net::SocketAddr;
 use std::path::Path;
 
 use mahas_protocol::Invalid;
@@ -76,6 +77,16 @@ impl Connection {
     /// `None` unless it leads to Home Assistant.
     pub fn home_assistant(&self) -> Option<crate::Login> {
         if let Kind::HomeAssistant(settings) = &self.0 { Some(settings.login()) } else { None }
+    }
+
+    /// `None` unless its devices connect to it.
+    pub fn listen_address(&self) -> Option<SocketAddr> {
+        if let Kind::Ocpp(settings) = &self.0 { Some(settings.listen) } else { None }
+    }
+
+    /// The devices that its table names.
+    pub fn peers(&self) -> Vec<String> {
+        if let Kind::Ocpp(settings) = &self.0 { settings.charger_ids() } else { Vec::new() }
     }
 }
 

@@ -319,6 +319,11 @@ pub(crate) trait Dialect: Send {
         Timer::None
     }
 
+    /// Whether its timer is a setting, which stays on the device after use.
+    fn stores_timer(&self) -> bool {
+        false
+    }
+
     fn ask_timer(&mut self) -> Option<Message> {
         None
     }

@@ -10,6 +10,7 @@ use mahas_protocol::{Message, Now, matches};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::guesses;
 use super::sighting::{DISCOVERY, Findings, Purpose, Sighting};
 use super::watch::{Observation, Watch};
 use crate::device::Device;
@@ -49,6 +50,24 @@ impl Found {
         is_entity && (&self.connection, &self.client) == (&other.connection, &other.client)
     }
 
+    /// Whether both are roles of one device.
+    pub fn shares_device_with(&self, other: &Self) -> bool {
+        match self.connection {
+            Some(_) => self.is_part_of_same_device(other),
+            None => other.connection.is_none() && self.observation.topic == other.observation.topic,
+        }
+    }
+
+    /// The kind of agent that its protocol leaves no doubt about.
+    pub fn certain_kind(&self) -> Option<&'static str> {
+        match (self.observation.dialect, self.client.as_str()) {
+            ("ocpp", _) => Some("ev-charger"),
+            ("sunspec", guesses::SOLAR) => Some("solar"),
+            ("sunspec", guesses::BATTERY) => Some("battery"),
+            _ => None,
+        }
+    }
+
     /// The same for all devices behind one MQTT client, such as a Zigbee bridge.
     pub fn login_name(&self) -> String {
         slug(&self.client)
@@ -77,11 +96,14 @@ pub struct Discovery {
     remembered_bytes: usize,
     asked: BTreeSet<String>,
     searches: Vec<Search>,
+    /// How many were admitted, so that each has an address of its own.
+    seats: u32,
 }
 
 struct Search {
     route: Route,
-    finder: &'static Finder,
+    /// `None` where devices are guessed.
+    finder: Option<&'static Finder>,
     /// What came of the last question: `None` if nothing yet.
     outcome: Option<Result<(), String>>,
 }
@@ -107,19 +129,60 @@ impl Discovery {
     pub fn search(&mut self, connection: &str, kind: &str) -> Option<Message> {
         let (finder, route) = (FINDERS.iter().find(|finder| finder.kind == kind)?, Route::new(connection, DISCOVERY));
         let question = (finder.begin)(&route);
-        self.searches.push(Search { route, finder, outcome: None });
+        self.note_search(route, Some(finder));
         Some(question)
+    }
+
+    /// As [`Self::search`], but where a connection cannot be searched, it asks for the devices that are usual there.
+    /// `peers` are those that its table names.
+    pub fn look_at(&mut self, now: Now, connection: &str, kind: &str, peers: &[String]) -> Vec<Message> {
+        if Self::can_search(kind) {
+            return self.search(connection, kind).into_iter().collect();
+        }
+        let usual = guesses::usual(connection, kind, peers);
+        if !usual.is_empty() {
+            self.note_search(Route::new(connection, DISCOVERY), None);
+        }
+        usual.into_iter().filter_map(|sighting| self.admit(now, sighting)).flatten().collect()
+    }
+
+    fn note_search(&mut self, route: Route, finder: Option<&'static Finder>) {
+        if self.searches.iter().all(|search| search.route.connection != route.connection) {
+            self.searches.push(Search { route, finder, outcome: None });
+        }
+    }
+
+    /// Drops what was found on a connection that is gone, or leads elsewhere now.
+    pub fn forget(&mut self, connection: &str) {
+        self.searches.retain(|search| search.route.connection != connection);
+        self.devices.retain(|_, (sighting, _)| !sighting.is_on(connection));
+    }
+
+    /// To publish every few seconds: the questions to devices that say nothing unasked. A guess is asked again only
+    /// once it has answered, since a silent unit holds up the others on its line.
+    pub fn refresh(&mut self, now: Now) -> Vec<Message> {
+        let asked = self
+            .devices
+            .values_mut()
+            .filter(|(sighting, watch)| sighting.reading.is_none() && is_there(sighting, watch));
+        let due = asked.flat_map(|(_, watch)| watch.link.refresh(now.steady));
+        due.filter(|ask| via::is_question(&ask.topic)).collect()
+    }
+
+    fn present(&self) -> impl Iterator<Item = &(Sighting, Watch)> {
+        self.devices.values().filter(|(sighting, watch)| is_there(sighting, watch))
     }
 
     /// The connections on which nothing was found, each with why.
     pub fn fruitless(&self) -> Vec<(String, String)> {
-        let is_on = |sighting: &Sighting, name: &str| sighting.keys.get("via").is_some_and(|via| via == name);
         let explain = |Search { route, outcome, .. }: &Search| {
+            let mut guessed = self.devices.values().filter(|(sighting, _)| sighting.is_on(&route.connection));
+            let trouble = guessed.find_map(|(_, watch)| watch.link.fault()).map(str::to_owned);
             let cause = match outcome {
-                _ if self.devices.values().any(|(sighting, _)| is_on(sighting, &route.connection)) => return None,
+                _ if self.present().any(|(sighting, _)| sighting.is_on(&route.connection)) => return None,
                 Some(Err(cause)) => cause,
                 Some(Ok(())) => "it has nothing that an agent can use",
-                None => "no answer came in time",
+                None => trouble.as_deref().unwrap_or("no answer came in time"),
             };
             Some((route.connection.clone(), cause.to_owned()))
         };
@@ -129,7 +192,7 @@ impl Discovery {
     fn hear_connection(&mut self, now: Now, message: &Message) -> Vec<Message> {
         let (body, mut findings) = (payload::read(message), Findings::default());
         for Search { route, finder, outcome } in &mut self.searches {
-            let Some(heard) = route.heard(message, &body) else { continue };
+            let Some((heard, finder)) = route.heard(message, &body).zip(*finder) else { continue };
             if let Heard::Reply(Reply { outcome: answer, .. }) = &heard {
                 *outcome = Some(answer.as_ref().map(drop).map_err(|failure| payload::clipped(&failure.to_string())));
             }
@@ -167,18 +230,21 @@ impl Discovery {
 
     /// Starts to watch a device, unless it is known or could not be configured.
     fn admit(&mut self, now: Now, sighting: Sighting) -> Option<Vec<Message>> {
-        let role = sighting.purpose.role();
-        let device = Device::deserialize(Value::Object(sighting.keys.clone())).ok()?.in_role(role);
+        let (purpose, table) = sighting.guess.clone().unwrap_or_else(|| (sighting.purpose, sighting.keys.clone()));
+        let role = purpose.role();
+        let device = Device::deserialize(Value::Object(table.clone())).ok()?.in_role(role);
         device.check(role).ok()?;
         let place = |keys: &Mqtt| {
             format!("{} {:?} {:?}", keys.topic, keys.channel_name().or(keys.dialect.usual_channel), keys.field)
         };
-        let identity = (sighting.purpose, on_mqtt(&device).map_or_else(|| format!("{:?}", sighting.keys), place));
+        let identity = (sighting.purpose, on_mqtt(&device).map_or_else(|| format!("{table:?}"), place));
         let is_better = |(known, _): &(Sighting, Watch)| known.name.is_none() && sighting.name.is_some();
-        if !self.devices.get(&identity).map_or(self.devices.len() < MOST_DEVICES, is_better) {
+        let is_wanted = |known| is_better(known) || sighting.reading.is_some();
+        if !self.devices.get(&identity).map_or(self.devices.len() < MOST_DEVICES, is_wanted) {
             return None;
         }
-        let (agent, seat) = (DISCOVERY.parse().ok()?, self.devices.len() as u32);
+        let (agent, seat) = (DISCOVERY.parse().ok()?, self.seats);
+        self.seats = seat.wrapping_add(1);
         let setup = Setup {
             device,
             keys: (),
@@ -215,7 +281,7 @@ impl Discovery {
         let native = self.devices.values().map(|(_, watch)| watch).filter(|watch| !is_generic(watch));
         let native: BTreeSet<String> = native.flat_map(|watch| link::subscriptions([&watch.link])).collect();
         let (mut found, mut taken) = (Vec::new(), BTreeSet::new());
-        for (sighting, watch) in self.devices.values() {
+        for (sighting, watch) in self.present() {
             let keys = on_mqtt(&watch.link.device);
             // Most firmware also announces itself to Home Assistant, but its own dialect knows it better.
             if is_generic(watch) && keys.is_some_and(|keys| native.iter().any(|filter| matches(filter, &keys.topic))) {
@@ -237,6 +303,10 @@ impl Discovery {
         found.sort_by_cached_key(|one| (one.area.clone(), one.purpose, one.name.clone()));
         found
     }
+}
+
+fn is_there(sighting: &Sighting, watch: &Watch) -> bool {
+    sighting.guess.is_none() || watch.is_understood()
 }
 
 fn on_mqtt(device: &Device) -> Option<&Mqtt> {

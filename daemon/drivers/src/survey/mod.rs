@@ -1,11 +1,15 @@
-//! Looking at devices without switching them: finding new ones, and checking configured ones.
+//! Looking at devices that no agent steers: finding new ones, telling them apart, and checking configured ones.
 
 mod checkup;
+mod click;
 mod discovery;
+mod guesses;
 mod sighting;
 mod watch;
 
 pub use checkup::Checkup;
+pub(crate) use click::Click;
+pub use click::ClickOutcome;
 pub use discovery::{Discovery, Found};
 pub use sighting::Purpose;
 pub(crate) use sighting::{DISCOVERY, Findings, Sighting};

@@ -55,6 +55,8 @@ pub(crate) struct Sighting {
     pub area: Option<String>,
     /// An event that came with the sighting and gives its state, so that it need not be asked.
     pub reading: Option<Value>,
+    /// For one that may not be there: the purpose and table with which it must answer before it counts.
+    pub guess: Option<(Purpose, Map<String, Value>)>,
 }
 
 impl Findings {
@@ -69,12 +71,17 @@ impl Findings {
     }
 
     fn add(&mut self, purpose: Purpose, keys: Map<String, Value>, client: &str) -> &mut Sighting {
-        self.sightings.push(Sighting { purpose, keys, name: None, client: client.into(), area: None, reading: None });
+        let client = client.into();
+        self.sightings.push(Sighting { purpose, keys, name: None, client, area: None, reading: None, guess: None });
         self.sightings.last_mut().expect("one was just added")
     }
 }
 
 impl Sighting {
+    pub fn is_on(&self, connection: &str) -> bool {
+        self.keys.get("via").is_some_and(|via| via == connection)
+    }
+
     /// Null leaves the key out.
     pub fn with(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
         self.keys.extend(Some((key.to_owned(), value.into())).filter(|(_, value)| !value.is_null()));

@@ -116,6 +116,10 @@ impl Watch {
         questions
     }
 
+    pub fn is_understood(&self) -> bool {
+        self.seen.understood
+    }
+
     pub fn observation(&self) -> Observation {
         let online = self.link.said_offline().then_some(false);
         Observation {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 pub(crate) use connection::Connection;
 use mahas_protocol::Message;
 use mahas_protocol::via::{Heard, Route};
+pub use modbus::profile_names as modbus_profiles;
 
 use crate::device::{Keys, Table, read};
 use crate::survey::Findings;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use mahas_drivers::Devices;
+use mahas_drivers::{Devices, Discovery, Found};
 use mahas_protocol::device::Flow;
-use mahas_protocol::via::Failure;
+use mahas_protocol::via::{Failure, Reply, Route};
+use mahas_protocol::{Instant, Now};
 use serde_json::{Value, json};
 
 use crate::carried::{Carried, Peer};
@@ -265,6 +266,29 @@ fn a_sunspec_meter_is_found_at_any_base_and_scaled_anew_at_each_read() {
         let seen = mains.rig.state().power_seen;
         assert_eq!(mains.wait(3).rig.state().power_seen, seen);
     }
+}
+
+#[test]
+fn discovery_lists_only_the_sunspec_parts_that_answer_and_writes_nothing() {
+    let now = Now { steady: Instant::START, wall: jiff::Timestamp::UNIX_EPOCH };
+    let look = |mut unit: Unit| {
+        let mut discovery = Discovery::default();
+        let mut questions = discovery.look_at(now, "roof", "modbus", &[]);
+        while let Some(question) = questions.pop() {
+            let (route, is_command) = Route::of_request(&question.topic).unwrap();
+            assert!(!is_command);
+            let request: Value = serde_json::from_slice(&question.payload).unwrap();
+            let reply = Reply { outcome: unit.answer(&request), request, is_command };
+            questions.extend(discovery.hear(now, &route.reply(&reply)));
+        }
+        let line = |one: &Found| format!("{} {}: {}", one.purpose.name(), one.name, one.observation.summary());
+        (discovery.found().iter().map(line).collect::<Vec<_>>(), discovery.fruitless())
+    };
+    let parts =
+        ["setpoint roof-battery: 61 % charged", "setpoint roof-solar: 3200 W", "sensor roof-battery: 61 % charged"];
+    assert_eq!(look(hybrid(&[])), (parts.map(String::from).into(), Vec::new()));
+    let (found, fruitless) = look(Unit::default());
+    assert!(found.is_empty() && fruitless[0].1.contains("no SunSpec marker"), "{fruitless:?}");
 }
 
 #[test]

@@ -41,7 +41,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settings {
-    listen: SocketAddr,
+    pub listen: SocketAddr,
     chargers: BTreeMap<String, Charger>,
 }
 
@@ -60,6 +60,12 @@ enum Version {
     V16,
     #[serde(rename = "ocpp2.0.1")]
     V201,
+}
+
+impl Settings {
+    pub fn charger_ids(&self) -> Vec<String> {
+        self.chargers.keys().cloned().collect()
+    }
 }
 
 impl Transport for Settings {

@@ -291,6 +291,10 @@ impl Dialect for Tasmota {
         })
     }
 
+    fn stores_timer(&self) -> bool {
+        self.uses_pulse_time()
+    }
+
     fn ask_timer(&mut self) -> Option<Message> {
         let ask =
             if self.uses_pulse_time() { self.relay_command("PulseTime", "") } else { self.command("TimedPower", "") };

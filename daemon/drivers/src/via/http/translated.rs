@@ -174,6 +174,10 @@ impl Dialect for Translated {
         self.inner.timer()
     }
 
+    fn stores_timer(&self) -> bool {
+        self.inner.stores_timer()
+    }
+
     fn ask_timer(&mut self) -> Option<Message> {
         self.question(|inner| inner.ask_timer())
     }

@@ -34,6 +34,11 @@ pub(super) const SUNSPEC: Entry = Entry {
     read: read::<sunspec::Settings>,
 };
 
+/// Of the profiles that are built in.
+pub fn profile_names() -> Vec<&'static str> {
+    profile::SHIPPED.iter().map(|&(name, _)| name).collect()
+}
+
 fn check_poll(poll_s: Option<f64>) -> Result<(), Invalid> {
     let (least, most) = POLL_RANGE_S.into_inner();
     let in_range = poll_s.is_none_or(|seconds| POLL_RANGE_S.contains(&seconds));

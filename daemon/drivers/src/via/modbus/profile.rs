@@ -14,7 +14,7 @@ macro_rules! shipped {
     };
 }
 
-const SHIPPED: &[(&str, &str)] = shipped![
+pub(super) const SHIPPED: &[(&str, &str)] = shipped![
     "alfen-eve",
     "daikin-home-hub",
     "eastron-sdm120",
@@ -124,7 +124,7 @@ fn unless(holds: bool, problem: impl ToString) -> Result<(), String> {
 impl Profile {
     pub fn shipped(name: &str) -> Result<&'static str, String> {
         let Some(&(_, text)) = SHIPPED.iter().find(|(shipped, _)| *shipped == name) else {
-            let names: Vec<&str> = SHIPPED.iter().map(|&(name, _)| name).collect();
+            let names = super::profile_names();
             return Err(format!("a profile is a file that ends in .toml, or one of {}", names.join(", ")));
         };
         Ok(text)
