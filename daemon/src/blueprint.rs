@@ -5,6 +5,7 @@ use std::io;
 use std::sync::Arc;
 
 use mahas_protocol::Node;
+use mahas_store::Store;
 use mahas_transports::Connection;
 
 use crate::client::{self, Client, Lane, Setup};
@@ -40,6 +41,8 @@ pub struct Blueprint {
     pub(crate) actuators: Vec<String>,
     /// Without one, it gets a thread to itself.
     pub(crate) lane: Option<Lane>,
+    /// For a node that only watches: the store that it uses in place of the gateway's.
+    pub(crate) watching: Option<Store>,
     work: Work,
 }
 
@@ -67,6 +70,7 @@ impl Blueprint {
             stage,
             actuators: Vec::new(),
             lane: Some(Lane::Background),
+            watching: None,
             work: Work::Node(Arc::new((settings, build))),
         }
     }
@@ -77,7 +81,14 @@ impl Blueprint {
 
     pub(crate) fn transport((name, connection): (String, Connection)) -> Self {
         let (own_name, work) = (format!("connection/{name}"), Work::Transport(name, Box::new(connection)));
-        Self { name: own_name, stage: Stage::Transport, actuators: Vec::new(), lane: Some(Lane::Transports), work }
+        Self {
+            name: own_name,
+            stage: Stage::Transport,
+            actuators: Vec::new(),
+            lane: Some(Lane::Transports),
+            watching: None,
+            work,
+        }
     }
 
     /// `None` for a transport, which only a real broker can carry.
@@ -95,8 +106,14 @@ impl Blueprint {
         }
     }
 
+    /// Whether both act, or both only watch.
+    pub(crate) fn has_the_mode_of(&self, other: &Self) -> bool {
+        self.watching.is_some() == other.watching.is_some()
+    }
+
     pub(crate) fn builds_the_same_as(&self, other: &Self) -> bool {
         match (&self.work, &other.work) {
+            _ if !self.has_the_mode_of(other) => false,
             (Work::Node(ours), Work::Node(theirs)) => ours.has_settings(theirs.settings()),
             (Work::Transport(_, ours), Work::Transport(_, theirs)) => ours == theirs,
             _ => false,

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use log::LevelFilter;
 
-use crate::{Config, ConfigError, commands, logging};
+use crate::{Config, ConfigError, commands, config, logging};
 
 /// A home energy gateway whose agents negotiate over MQTT
 #[derive(Parser)]
@@ -31,7 +31,7 @@ enum Command {
     Demo(commands::demo::Args),
     /// Estimate what the agents would save, on a simulation of your house
     Simulate(commands::simulate::Args),
-    /// Run the gateway
+    /// Run the gateway or, with no configuration, the guide that writes one
     Run(commands::run::Args),
     /// Validate a configuration
     Check(commands::check::Args),
@@ -119,15 +119,10 @@ impl Command {
 /// The `--config` flag, for `#[command(flatten)]`.
 #[derive(clap::Args)]
 pub(crate) struct ConfigFile {
-    /// The home's configuration
-    #[arg(
-        id = "config",
-        short,
-        long,
-        env = "MAHAS_CONFIG",
-        value_name = "FILE",
-        default_value = "/etc/mahas/mahas.toml"
-    )]
+    /// The home's configuration [default: /etc/mahas/mahas.toml; for a user on a machine without that folder,
+    /// ~/.config/mahas/mahas.toml]
+    #[arg(id = "config", short, long, env = "MAHAS_CONFIG", value_name = "FILE")]
+    #[arg(default_value_os_t = config::usual_path(), hide_default_value = true)]
     pub path: PathBuf,
 }
 

@@ -11,6 +11,7 @@ mod clock;
 mod commands;
 mod config;
 mod demo;
+mod editor;
 mod gateway;
 mod logging;
 mod replay;

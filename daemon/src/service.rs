@@ -5,43 +5,67 @@ use std::time::Duration;
 
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
 use tokio::time::MissedTickBehavior;
 
-use crate::{Config, ConfigError, Gateway, Health, Options};
+use crate::editor::{ConfigurationFile, Editor, first_run};
+use crate::gateway::Editing;
+use crate::setup::reach::host_of;
+use crate::{Config, Gateway, Health, Options};
 
 const BEAT: Duration = Duration::from_secs(5);
 /// Asked for at each beat while an outside broker is awaited, so that systemd does not give up on the start.
 const MORE_TIME_US: u32 = 60_000_000;
+/// Of the page's guide and settings.
+const MOST_WAITING_REQUESTS: usize = 32;
+
+#[derive(PartialEq, Eq)]
+pub enum Ending {
+    Stopped,
+    /// The first run is over, because somebody else has written the file.
+    FileAppeared,
+}
 
 /// Runs a gateway until SIGTERM or SIGINT. SIGHUP reads `file` again.
-pub async fn serve(file: &Path, config: Config, options: Options) -> anyhow::Result<()> {
+pub async fn serve(file: &Path, config: Config, options: Options) -> anyhow::Result<Ending> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut hang_up = signal(SignalKind::hangup())?;
     // A part on another host may start long before its broker, and must not hold up that host's boot.
     let mut manager = Manager { awaits_broker: options.parts.is_none(), ..Manager::default() };
     let web = config.web.clone();
-    let gateway = Gateway::start(config, options).await?;
+    let (requests, mut requested) = mpsc::channel(MOST_WAITING_REQUESTS);
+    let mut editor = Editor::new(ConfigurationFile::new(file, &config), config.clone(), options.dry_run);
+    let code = (config.is_draft && !first_run::is_behind_ingress(&config)).then(first_run::new_code).transpose()?;
+    let editing = Editing { requests: Some(requests), code: code.clone() };
+    let gateway = Gateway::start_editable(config, options, editing).await?;
     if let Some(address) = gateway.broker_address() {
         log::info!("the MQTT broker listens on {address}");
     }
     if let Some(address) = gateway.web_address() {
         log::info!("the web page is at {}", web.url(address));
+        if let Some(code) = code {
+            let url = web.url(address).replacen(&address.ip().to_string(), &host_of(address), 1);
+            log::warn!("there is no configuration yet: open {url} and enter the code {code}");
+        }
     }
     let mut health = gateway.health();
     let watchdog = sd_notify::watchdog_enabled();
     let mut beat = tokio::time::interval(watchdog.map_or(BEAT, |limit| (limit / 4).clamp(BEAT / 100, BEAT)));
     beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    loop {
+    let ending = loop {
         tokio::select! {
-            _ = terminate.recv() => break,
-            _ = interrupt.recv() => break,
-            () = gateway.failed() => break,
+            _ = terminate.recv() => break Ending::Stopped,
+            _ = interrupt.recv() => break Ending::Stopped,
+            () = gateway.failed() => break Ending::Stopped,
             _ = hang_up.recv() => {
                 manager.reloading();
-                // The gateway logs a refusal and raises the alarm.
-                let _ = gateway.reload(load_aside(file).await).await;
+                if editor.is_overtaken() {
+                    break Ending::FileAppeared;
+                }
+                editor.reload(&gateway).await;
                 manager.reloaded();
             }
+            Some(request) = requested.recv() => editor.answer(request, &gateway).await,
             Ok(()) = health.changed(), if !manager.is_started => manager.report(&health.borrow_and_update()),
             _ = beat.tick() => {
                 let health = health.borrow();
@@ -51,18 +75,13 @@ pub async fn serve(file: &Path, config: Config, options: Options) -> anyhow::Res
                 }
             }
         }
+    };
+    if ending == Ending::Stopped {
+        notify(&[NotifyState::Stopping, NotifyState::Status("stopping")]);
     }
-    notify(&[NotifyState::Stopping, NotifyState::Status("stopping")]);
     gateway.stop().await?;
     log::info!("stopped");
-    Ok(())
-}
-
-/// The broker shares this thread, and must not wait for a disk.
-async fn load_aside(file: &Path) -> Result<Config, ConfigError> {
-    let owned = file.to_owned();
-    let loaded = tokio::task::spawn_blocking(move || Config::load(&owned)).await;
-    loaded.unwrap_or_else(|panic| Err(ConfigError::of_file(file, None, panic)))
+    Ok(ending)
 }
 
 /// What systemd has been told.

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Error, bail, ensure};
 use jiff::tz::TimeZone;
 use mahas_drivers::{Checkup, Found, Purpose};
+use toml::Table;
 
 use crate::Config;
 use crate::cli::ConfigFile;
 use crate::setup::connections::ConnectionArgs;
 use crate::setup::draft::Draft;
-use crate::setup::interview::{self, AgentFlag, ask, choose, confirm, pick};
+use crate::setup::interview::{self, AgentFlag, ask, candidates, choose, confirm, pick};
 use crate::setup::proposal::propose;
 use crate::setup::reach::{self, BrokerArgs, SETUP_LOGIN};
 use crate::setup::secrets;
@@ -54,7 +55,7 @@ pub struct Args {
     /// How long to wait for devices [default: 5, or 30 if they have yet to connect]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
     wait_s: Option<u32>,
-    /// Replace the file if it exists. A copy is kept, and its logins are carried over
+    /// Replace the file if it exists. A copy is kept, and its logins, [web] and state_dir are carried over
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -78,12 +79,13 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         place: args.place,
         currency: args.currency.clone(),
         state_dir: args.state_dir.as_deref().map(std::path::absolute).transpose()?,
-        web_listen: args.web_listen,
+        web: Table::from_iter(args.web_listen.map(|address| ("listen".into(), address.to_string().into()))),
         price_zone: args.price_zone.clone(),
         limit_w: args.limit_w.unwrap_or(STAND_IN_LIMIT_W),
         ..Draft::default()
     };
-    check(&draft.text(&Default::default()), Path::new("")).context("nothing was written")?;
+    draft.carry_over(&fs::read_to_string(path).unwrap_or_default());
+    check(&draft.text(&Default::default()), folder(path)).context("nothing was written")?;
 
     let former = path.exists().then(|| args.config.load()).transpose().unwrap_or_else(|fault| {
         eprintln!("warning: no login is carried over, so devices will need new ones: {fault}");
@@ -138,15 +140,16 @@ fn interview(survey: &Survey, args: &Args, draft: &mut Draft) -> anyhow::Result<
         // Such a number is a fuse's amperes or a contract's kVA.
         Some(interview::watts(answer)?).filter(|&watts| watts >= 200).ok_or("give watts: amperes x 230 x phases".into())
     })?;
-    let likely = found.iter().find(|one| one.purpose == Purpose::Mains).map_or("none", |one| &one.name);
+    let likely = candidates(&found, Purpose::Mains).into_iter().find(|one| one.purpose == Purpose::Mains);
+    let likely = likely.map_or("none", |one| &one.name);
     draft.mains = choose("The mains meter", &found, Purpose::Mains, likely)?;
     let commanded = found.iter().filter(|one| matches!(one.purpose, Purpose::Switch | Purpose::Setpoint));
     // Most of Home Assistant's switches and lights draw next to nothing.
     let (others, likely): (Vec<_>, Vec<_>) =
         commanded.partition(|one| one.observation.dialect == "home-assistant" && propose(one, &found).is_none());
-    likely.into_iter().try_for_each(|device| add_agent(device, &found, draft))?;
+    likely.into_iter().try_for_each(|device| add_agent(device, &found, draft, folder(&args.config.path)))?;
     if !others.is_empty() && confirm(&format!("\nGo through Home Assistant's {} other entities?", others.len()))? {
-        others.into_iter().try_for_each(|device| add_agent(device, &found, draft))?;
+        others.into_iter().try_for_each(|device| add_agent(device, &found, draft, folder(&args.config.path)))?;
     }
     if draft.price_zone.is_none() {
         let question = "\nFor hourly prices from Energy-Charts, your bidding zone, such as NL or DE-LU";
@@ -159,10 +162,10 @@ fn interview(survey: &Survey, args: &Args, draft: &mut Draft) -> anyhow::Result<
     Ok(())
 }
 
-fn add_agent(device: &Found, found: &[Found], draft: &mut Draft) -> anyhow::Result<()> {
+fn add_agent(device: &Found, found: &[Found], draft: &mut Draft, folder: &Path) -> anyhow::Result<()> {
     while let Some(agent) = interview::ask_agent(device, found, &draft.agents)? {
         draft.agents.push(agent);
-        let Err(problem) = check(&draft.text(&Default::default()), Path::new("")) else { break };
+        let Err(problem) = check(&draft.text(&Default::default()), folder) else { break };
         eprintln!("  That will not do: {problem}");
         draft.agents.pop();
     }
@@ -192,8 +195,12 @@ fn check(text: &str, folder: &Path) -> anyhow::Result<Config> {
     })
 }
 
+fn folder(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
 fn save(path: &Path, text: &str) -> anyhow::Result<Config> {
-    let config = check(text, path.parent().unwrap_or(path)).context("nothing was written")?;
+    let config = check(text, folder(path)).context("nothing was written")?;
     if path.exists() {
         let mut names = (1..1000).map(|number| path.with_added_extension(format!("old{number}")));
         let Some(copy) = names.find(|name| !name.exists()) else { bail!("too many copies of {}", path.display()) };

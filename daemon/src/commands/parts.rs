@@ -57,7 +57,7 @@ fn run(role: &str, args: &Args) -> anyhow::Result<()> {
     }
     let names: BTreeSet<_> = args.ids.iter().map(|id| format!("{role}/{id}")).collect();
     let parts = Some(Parts { names: names.into_iter().collect(), endpoint: endpoint(&config, args)? });
-    block_on(service::serve(&args.config.path, config, Options { parts, ..Options::default() }))
+    block_on(service::serve(&args.config.path, config, Options { parts, ..Options::default() })).map(drop)
 }
 
 fn endpoint(config: &Config, args: &Args) -> anyhow::Result<Endpoint> {

@@ -1,10 +1,11 @@
 //! Faults that show only when two tables are read together.
 
-use std::net::SocketAddr;
+use std::io::ErrorKind;
+use std::net::{SocketAddr, TcpListener};
 
 use mahas_protocol::device::Flow;
 
-use super::{Config, ConfigError};
+use super::{Config, ConfigError, FaultKind};
 
 impl Config {
     pub(super) fn check_clashes(&self) -> Result<(), ConfigError> {
@@ -16,7 +17,25 @@ impl Config {
     fn listeners(&self) -> Vec<(Vec<&str>, SocketAddr)> {
         let plain = self.mqtt.url.is_none().then(|| (vec!["mqtt", "listen"], self.mqtt.plain_address()));
         let tls = self.mqtt.tls.iter().map(|tls| (vec!["mqtt", "tls", "listen"], tls.listen));
-        plain.into_iter().chain(tls).chain([(vec!["web", "listen"], self.web.listen)]).collect()
+        let chargers = self.connections.iter().filter_map(|(name, connection)| {
+            Some((vec!["connections", name.as_str(), "listen"], connection.listen_address()?))
+        });
+        plain.into_iter().chain(tls).chain([(vec!["web", "listen"], self.web.listen)]).chain(chargers).collect()
+    }
+
+    /// Tries the addresses that the `running` configuration does not hold.
+    pub(crate) fn check_ports_are_free(&self, running: &Self) -> Result<(), ConfigError> {
+        let held = running.listeners();
+        for (key, address) in self.listeners() {
+            if held.iter().all(|(_, other)| !collide(address, *other)) {
+                TcpListener::bind(address).map_err(|error| {
+                    let kind =
+                        if error.kind() == ErrorKind::AddrInUse { FaultKind::PortBusy } else { FaultKind::Other };
+                    self.fault(&key, format_args!("cannot listen on {address}: {error}")).of_kind(kind)
+                })?;
+            }
+        }
+        Ok(())
     }
 
     fn check_ports(&self) -> Result<(), ConfigError> {

@@ -17,14 +17,30 @@ const ALIKE: f64 = 0.6;
 pub struct ConfigError {
     file: PathBuf,
     line: Option<usize>,
-    /// With dots between its levels; empty for the whole file.
-    key: String,
-    cause: String,
+    /// The key, level by level; empty for the whole file.
+    pub(crate) path: Vec<String>,
+    pub(crate) cause: String,
+    pub(crate) kind: FaultKind,
+}
+
+/// The faults that the page words itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FaultKind {
+    /// The path ends in the key that is missing.
+    Missing,
+    UnknownKey,
+    WrongType,
+    PortBusy,
+    Other,
 }
 
 impl ConfigError {
     pub(crate) fn of_file(file: &Path, line: Option<usize>, cause: impl fmt::Display) -> Self {
-        Self { file: file.to_owned(), line, key: String::new(), cause: cause.to_string() }
+        Self { file: file.to_owned(), line, path: Vec::new(), cause: cause.to_string(), kind: FaultKind::Other }
+    }
+
+    pub(crate) fn of_kind(self, kind: FaultKind) -> Self {
+        Self { kind, ..self }
     }
 }
 
@@ -34,8 +50,10 @@ impl fmt::Display for ConfigError {
         if let Some(line) = self.line {
             write!(f, ", line {line}")?;
         }
-        if !self.key.is_empty() {
-            write!(f, ": {}", self.key)?;
+        let levels = self.path.len().saturating_sub((self.kind == FaultKind::Missing).into());
+        let key: String = self.path[..levels].join(".").chars().take(200).flat_map(printable).collect();
+        if !key.is_empty() {
+            write!(f, ": {key}")?;
         }
         write!(f, ": {}", self.cause)
     }
@@ -76,8 +94,7 @@ impl Source {
         let path: Vec<_> = path.iter().map(|level| level.as_ref().to_owned()).collect();
         let above = self.places().into_iter().filter(|place| path.starts_with(&place.path));
         let line = above.max_by_key(|place| place.path.len()).map(|place| self.line_of(place.key.start));
-        let key = path.join(".").chars().take(200).flat_map(printable).collect();
-        ConfigError { file: self.file.clone(), line, key, cause: cause.to_string() }
+        ConfigError { path, ..ConfigError::of_file(&self.file, line, cause) }
     }
 
     /// Whether the file gives the key at `path`.
@@ -100,17 +117,22 @@ impl Source {
         if let Some((key, mut valid)) = named_in(message, "unknown field `") {
             let path = below(&|place| place.path.last().is_some_and(|last| last == key));
             valid.extend(also.iter().filter(|_| path.len() == table.len() + 1));
-            self.at(path, format_args!("unknown key{}", suggestion("key", key, &valid)))
+            self.at(path, format_args!("unknown key{}", suggestion("key", key, &valid))).of_kind(FaultKind::UnknownKey)
         } else if let Some((word, valid)) = named_in(message, "unknown variant `") {
             let path = below(&|place| place.text.as_deref() == Some(word));
             self.at(path, format_args!("unknown value {word:?}{}", suggestion("value", word, &valid)))
         } else if let Some((key, _)) = named_in(message, "missing field `") {
             self.missing(here, key)
         } else if let Some((key, cause)) = message.strip_prefix("in field `").and_then(|rest| rest.split_once("`: ")) {
-            self.at(below(&|place| place.path.last().is_some_and(|last| last == key)), without_value(cause))
+            self.bad_value(below(&|place| place.path.last().is_some_and(|last| last == key)), cause)
         } else {
-            self.at(here, without_value(message))
+            self.bad_value(here, message)
         }
+    }
+
+    fn bad_value(&self, path: &[String], message: &str) -> ConfigError {
+        let kind = if message.starts_with("invalid type: ") { FaultKind::WrongType } else { FaultKind::Other };
+        self.at(path, without_value(message)).of_kind(kind)
     }
 
     pub fn missing(&self, table: &[String], key: &str) -> ConfigError {
@@ -119,8 +141,17 @@ impl Source {
             place.path.split_last().is_some_and(|(last, above)| above == table && alike(last))
         };
         match self.places().into_iter().find(misspelt) {
-            Some(place) => self.at(&place.path, format_args!("unknown key; did you mean `{key}`?")),
-            None => self.at(table, format_args!("the key `{key}` is missing")),
+            Some(place) => {
+                self.at(&place.path, format_args!("unknown key; did you mean `{key}`?")).of_kind(FaultKind::UnknownKey)
+            }
+            None => {
+                let path = [table, &[key.to_owned()]].concat();
+                ConfigError {
+                    path,
+                    kind: FaultKind::Missing,
+                    ..self.at(table, format_args!("the key `{key}` is missing"))
+                }
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The `[home]` table.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use jiff::tz::{self, TimeZone};
@@ -58,8 +59,15 @@ fn unknown_zone(name: &str) -> String {
 
 /// The folder that systemd provides, else the user's.
 pub fn usual_state_dir() -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
     let from_systemd = variable("STATE_DIRECTORY").and_then(|list| env::split_paths(&list).next());
-    let of_user = variable("XDG_STATE_HOME").map(PathBuf::from).or(env::home_dir().map(|dir| dir.join(".local/state")));
-    from_systemd.or(of_user.map(|dir| dir.join("mahas")))
+    from_systemd.or(users_dir("XDG_STATE_HOME", ".local/state"))
+}
+
+/// Ours in the folder that the variable names, or else in the `usual` one of the user's home.
+pub fn users_dir(name: &str, usual: &str) -> Option<PathBuf> {
+    variable(name).map(PathBuf::from).or(env::home_dir().map(|dir| dir.join(usual))).map(|dir| dir.join("mahas"))
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
 }

@@ -27,7 +27,7 @@ use agents::{Elsewhere, Wiring};
 pub(crate) use connections::Connections;
 pub use fault::ConfigError;
 use fault::Source;
-pub(crate) use fault::suggestion;
+pub(crate) use fault::{FaultKind, suggestion};
 pub(crate) use mqtt::{BrokerUrl, MqttSettings};
 pub(crate) use nodes::Lineup;
 pub(crate) use simulated::{Draft, Pace, Simulated};
@@ -56,6 +56,9 @@ pub struct Config {
     wirings: Vec<Wiring>,
     /// `None` if the file leaves it to the default.
     pub(crate) named_state_dir: Option<PathBuf>,
+    watch_only: bool,
+    /// The first run's guide has yet to finish it, and a one-time code guards the page.
+    pub(crate) is_draft: bool,
     /// What relative paths start from.
     pub(crate) base_dir: PathBuf,
     source: Arc<Source>,
@@ -84,15 +87,28 @@ impl Config {
 
     /// Relative paths in `text` start from `base_dir`.
     pub fn parse(text: &str, base_dir: &Path) -> Result<Self, ConfigError> {
-        let name = Path::new("the configuration");
-        refuse_huge(name, text.len())?;
-        Self::read(name, text, base_dir)?.checked()
+        Self::from_text(Path::new("the configuration"), text, base_dir, false)
+    }
+
+    /// Faults name `file`, which is not read.
+    pub(crate) fn from_text(file: &Path, text: &str, base_dir: &Path, is_draft: bool) -> Result<Self, ConfigError> {
+        refuse_huge(file, text.len())?;
+        Self { is_draft, ..Self::read(file, text, base_dir)? }.checked()
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.source.text
+    }
+
+    /// Whether it decides and explains, but switches nothing.
+    pub(crate) fn is_watch_only(&self) -> bool {
+        self.watch_only || self.is_draft
     }
 
     fn read(file: &Path, text: &str, base_dir: &Path) -> Result<Self, ConfigError> {
         let source = Arc::new(Source { file: file.to_owned(), text: text.trim_start_matches('\u{feff}').to_owned() });
         let mut root = Table::root(&source)?;
-        let (home, mut grid, agents) = (root.section("home")?, root.section("grid")?, root.section("agents")?);
+        let (mut home, mut grid, agents) = (root.section("home")?, root.section("grid")?, root.section("agents")?);
         let (mqtt, web, negotiation) = (root.section("mqtt")?, root.section("web")?, root.section("negotiation")?);
         let forecasts = root.split(&["tariff", "weather", "solar"]);
         let home_assistant = root.take("home_assistant")?;
@@ -101,6 +117,7 @@ impl Config {
 
         let forecasts: mahas_forecast::Settings = forecasts.read()?;
         let currency = forecasts.national_tariff().map_or("EUR", |tariff| tariff.currency.as_str());
+        let watch_only = home.take("watch_only")?.unwrap_or_default();
         let (home, named_state_dir) = home::read(home, currency, base_dir)?;
         let (meter, meter_elsewhere) = (grid.take::<Meter>("meter")?, Elsewhere::take(&mut grid)?);
         let meter_has_relay = grid.take("meter_has_relay")?.unwrap_or_default();
@@ -118,6 +135,8 @@ impl Config {
             meter_has_relay,
             wirings,
             named_state_dir,
+            watch_only,
+            is_draft: false,
             base_dir: base_dir.to_owned(),
             source: source.clone(),
         };
@@ -143,7 +162,9 @@ impl Config {
         self.house.check().map_err(|fault| self.fault_under(&[], &fault.path, fault.problem))?;
         self.forecasts.check(&self.house.home).map_err(|fault| self.fault_under(&[], &fault.path, fault.problem))?;
         self.check_tariff()?;
-        self.web.check().map_err(|problem| self.fault(&["web"], problem))?;
+        if !self.is_draft {
+            self.web.check().map_err(|problem| self.fault(&["web"], problem))?;
+        }
         let bridge = self.home_assistant.iter().try_for_each(mahas_home_assistant::Settings::check);
         bridge.map_err(|problem| self.fault(&["home_assistant", "discovery_prefix"], problem))?;
         self.mqtt.check().map_err(|(key, problem)| self.fault(&["mqtt", key], problem))?;
@@ -196,7 +217,6 @@ impl Config {
         let keys = [
             ("home.state_dir", self.named_state_dir != other.named_state_dir),
             ("web.listen", self.web.listen != other.web.listen),
-            ("home (for the web page only)", self.house.home != other.house.home),
         ];
         let differing = keys.into_iter().filter(|&(_, differs)| differs).map(|(key, _)| key);
         differing.chain(self.mqtt.fixed_differences(&other.mqtt)).collect()
@@ -219,10 +239,12 @@ impl Config {
             Bind { address, .. } | OpenToNetwork(address) if tls.is_some_and(|tls| tls.listen == *address) => {
                 self.fault(&["mqtt", "tls", "listen"], error)
             }
-            Bind { cause, .. } if cause.kind() == std::io::ErrorKind::AddrInUse => self.fault(
-                &["mqtt", "listen"],
-                format_args!("{error}; another mahas or broker has that port: stop it, or use it through `url`"),
-            ),
+            Bind { cause, .. } if cause.kind() == std::io::ErrorKind::AddrInUse => self
+                .fault(
+                    &["mqtt", "listen"],
+                    format_args!("{error}; another mahas or broker has that port: stop it, or use it through `url`"),
+                )
+                .of_kind(FaultKind::PortBusy),
             Bind { .. } | OpenToNetwork(_) => self.fault(&["mqtt", "listen"], error),
             Tls { path, .. } if tls.is_some_and(|tls| tls.key_file == *path) => {
                 self.fault(&["mqtt", "tls", "key_file"], error)
@@ -231,6 +253,13 @@ impl Config {
             _ => self.fault(&["mqtt"], error),
         }
     }
+}
+
+/// Where the file is unless `--config` says otherwise.
+pub(crate) fn usual_path() -> PathBuf {
+    let is_services = Path::new(SERVICE_CONFIG_DIR).exists() || rustix::process::geteuid().is_root();
+    let users = home::users_dir("XDG_CONFIG_HOME", ".config").filter(|_| !is_services);
+    users.unwrap_or(SERVICE_CONFIG_DIR.into()).join("mahas.toml")
 }
 
 fn refuse_huge(file: &Path, bytes: usize) -> Result<(), ConfigError> {

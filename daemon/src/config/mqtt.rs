@@ -99,7 +99,7 @@ impl MqttSettings {
         }
     }
 
-    pub(super) fn plain_address(&self) -> SocketAddr {
+    pub(crate) fn plain_address(&self) -> SocketAddr {
         self.listen.unwrap_or((Ipv4Addr::LOCALHOST, 1883).into())
     }
 
@@ -145,7 +145,7 @@ impl MqttSettings {
     }
 
     /// The keys that differ and that a running gateway cannot change.
-    pub(super) fn fixed_differences(&self, other: &Self) -> Vec<&'static str> {
+    pub(crate) fn fixed_differences(&self, other: &Self) -> Vec<&'static str> {
         let keys = [
             ("mqtt.listen", self.plain_address() != other.plain_address()),
             ("mqtt.tls", self.tls != other.tls),

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use super::fault::{ConfigError, Source, suggestion};
+use super::fault::{ConfigError, FaultKind, Source, suggestion};
 
 pub struct Table<'s> {
     source: &'s Source,
@@ -76,7 +76,9 @@ impl<'s> Table<'s> {
     /// Refuses any key that is left.
     pub fn finish(&self) -> Result<(), ConfigError> {
         match self.entries.keys().min_by_key(|key| key.span().start).map(Spanned::get_ref) {
-            Some(key) => Err(self.fault_at(key, format_args!("unknown key{}", suggestion("key", key, &self.asked)))),
+            Some(key) => Err(self
+                .fault_at(key, format_args!("unknown key{}", suggestion("key", key, &self.asked)))
+                .of_kind(FaultKind::UnknownKey)),
             None => Ok(()),
         }
     }

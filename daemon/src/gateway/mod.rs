@@ -11,13 +11,14 @@ mod web;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::anyhow;
 use mahas_forecast::Network;
+use mahas_web::setup::{Refusal, RefusalCause, Request};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinHandle;
 
 use crate::client::{Endpoint, Setup};
 use crate::{Blueprint, Clock, Config};
+pub(crate) use discovery::Search;
 use supervisor::{Order, Supervisor};
 
 /// What the configuration file does not say.
@@ -48,6 +49,14 @@ impl Default for Options {
             parts: None,
         }
     }
+}
+
+/// What the page needs to edit the configuration.
+#[derive(Default)]
+pub(crate) struct Editing {
+    pub requests: Option<mpsc::Sender<Request>>,
+    /// It stands in for the page's password during the first run.
+    pub code: Option<String>,
 }
 
 /// Some nodes of a gateway that runs elsewhere.
@@ -81,8 +90,12 @@ pub struct Gateway {
 impl Gateway {
     /// Returns once the state is locked and the ports are bound. The rest goes on in a task of the current runtime.
     pub async fn start(config: Config, options: Options) -> anyhow::Result<Self> {
+        Self::start_editable(config, options, Editing::default()).await
+    }
+
+    pub(crate) async fn start_editable(config: Config, options: Options, editing: Editing) -> anyhow::Result<Self> {
         allow_many_files();
-        let supervisor = Supervisor::new(config, options).await?;
+        let supervisor = Supervisor::new(config, options, editing).await?;
         let (orders, ordered) = mpsc::channel(1);
         Ok(Self {
             setup: Setup::new(supervisor.endpoint().clone(), supervisor.clock()),
@@ -125,9 +138,28 @@ impl Gateway {
 
     /// Changes to a configuration that was read again, or keeps the present one and raises an alarm.
     pub async fn reload(&self, config: Result<Config, crate::ConfigError>) -> anyhow::Result<()> {
+        self.order(|done| Order::Reload(Box::new(config), done)).await?
+    }
+
+    /// As [`Self::reload`], but it also moves to another broker, and a refusal raises no alarm.
+    pub(crate) async fn apply(&self, config: Config) -> Result<(), Refusal> {
+        self.order(|done| Order::Apply(Box::new(config), done)).await?
+    }
+
+    /// Starts to look for devices, or goes on for a while longer.
+    pub(crate) async fn search(&self) -> Result<Search, Refusal> {
+        self.order(Order::Search).await
+    }
+
+    /// As [`Self::setup`], also after a move to another broker.
+    pub(crate) async fn present_setup(&self) -> Result<Setup, Refusal> {
+        self.order(Order::TellSetup).await
+    }
+
+    async fn order<T>(&self, order: impl FnOnce(oneshot::Sender<T>) -> Order) -> Result<T, Refusal> {
         let (done, outcome) = oneshot::channel();
-        let _ = self.orders.send(Order::Reload(Box::new(config), done)).await;
-        outcome.await.map_err(|_| anyhow!("the gateway has stopped"))?
+        let _ = self.orders.send(order(done)).await;
+        outcome.await.map_err(|_| Refusal::new(RefusalCause::Busy, "the gateway has stopped"))
     }
 
     /// Stops the agents, lets the drivers apply their fallbacks, writes the store and closes the broker.

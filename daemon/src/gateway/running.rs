@@ -9,7 +9,7 @@ use mahas_store::Store;
 use tokio::sync::Barrier;
 
 use crate::blueprint::{Blueprint, Stage};
-use crate::client::{Client, Ending, Handle, Lane, Setup, Worker};
+use crate::client::{Client, Ending, Endpoint, Handle, Lane, Setup, Worker};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -75,6 +75,7 @@ impl RunningNodes {
                 Some(next) => {
                     // A relay that nobody takes over must go to its fallback.
                     let inherits = member.blueprint.actuators.iter().all(|actuator| next.actuators.contains(actuator));
+                    let inherits = inherits && next.has_the_mode_of(&member.blueprint);
                     leaving.push((member, if inherits { Ending::Handover } else { Ending::Stop }));
                     changes.replaced += 1;
                 }
@@ -125,6 +126,11 @@ impl RunningNodes {
         }
     }
 
+    /// For the nodes that start from now on.
+    pub fn use_broker(&mut self, endpoint: Endpoint) {
+        self.setup.endpoint = endpoint;
+    }
+
     pub fn handle(&self, name: &str) -> Option<&Handle> {
         self.members.get(name)?.client.as_ref().map(Client::handle)
     }
@@ -150,11 +156,14 @@ impl RunningNodes {
     }
 
     fn launch(&mut self, blueprint: &Blueprint, gate: Option<Arc<Barrier>>) -> Option<Client> {
-        let store = self.own_stores.get(&blueprint.name).or(self.setup.store.as_ref()).cloned();
+        let own_store = blueprint.watching.as_ref().or(self.own_stores.get(&blueprint.name));
+        let store = own_store.or(self.setup.store.as_ref()).cloned();
+        let dry_run = self.setup.dry_run || blueprint.watching.is_some();
         let id_suffix = if blueprint.stage == Stage::Daemon { format!("-{}", self.instance) } else { String::new() };
         let worker = blueprint.lane.map(|lane| self.worker(lane)).transpose();
-        let client =
-            worker.and_then(|worker| blueprint.start(&Setup { store, gate, id_suffix, worker, ..self.setup.clone() }));
+        let client = worker.and_then(|worker| {
+            blueprint.start(&Setup { store, dry_run, gate, id_suffix, worker, ..self.setup.clone() })
+        });
         client.inspect_err(|error| log::error!("cannot start {}: {error}", blueprint.name)).ok()
     }
 

@@ -1,5 +1,7 @@
 //! The task that owns everything that runs, from start to stop.
 
+mod change;
+
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
@@ -7,19 +9,27 @@ use std::time::{Duration, Instant};
 use anyhow::bail;
 use mahas_protocol::Alarm;
 use mahas_store::Store;
+use mahas_web::setup::Refusal;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::daemon_node::{self, Board, DaemonNode};
+use super::discovery::Search;
 use super::embedded::Embedded;
 use super::running::{Changes, RunningNodes};
 use super::web::Web;
-use super::{Health, Options, claim};
+use super::{Editing, Health, Options, claim};
 use crate::blueprint::Stage;
 use crate::client::{Endpoint, Setup};
 use crate::config::{Connections, Lineup};
 use crate::{Blueprint, Clock, Config, ConfigError};
 
 const RESOURCE: &str = "agent/grid";
+/// What it has fetched and learned holds whether or not relays move.
+const FORECASTS: &str = "agent/forecast";
+/// In the state folder. What is learned from relays that never move must not reach a real run.
+const DRY_RUN_FOLDER: &str = "dry-run";
+/// After the page last asked for devices.
+const SEARCH_TIME: Duration = Duration::from_secs(60);
 const ROUND: Duration = Duration::from_secs(1);
 /// Shorter breaks in a connection raise no alarm.
 const BRIEF_OUTAGE: Duration = Duration::from_secs(10);
@@ -28,6 +38,9 @@ const REQUEST_SLACK: Duration = Duration::from_secs(5);
 
 pub enum Order {
     Reload(Box<Result<Config, ConfigError>>, oneshot::Sender<anyhow::Result<()>>),
+    Apply(Box<Config>, oneshot::Sender<Result<(), Refusal>>),
+    Search(oneshot::Sender<Search>),
+    TellSetup(oneshot::Sender<Setup>),
 }
 
 pub struct Supervisor {
@@ -40,7 +53,13 @@ pub struct Supervisor {
     setup: Setup,
     instance: String,
     embedded: Option<Embedded>,
+    /// No other gateway runs on the broker.
+    is_alone: bool,
+    /// The store of the nodes, while the configuration has them only watch.
+    watching: Option<Store>,
     web: Option<Web>,
+    search: Search,
+    searching_until: Option<Instant>,
     running: RunningNodes,
     board: Board,
     health: watch::Sender<Health>,
@@ -52,10 +71,10 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    pub async fn new(config: Config, options: Options) -> anyhow::Result<Self> {
+    pub async fn new(config: Config, options: Options, editing: Editing) -> anyhow::Result<Self> {
         let connections = check(&config, &options)?;
         let state_dir = config.state_dir()?;
-        let (mut own_stores, mut embedded, mut web) = (BTreeMap::new(), None, None);
+        let (mut own_stores, mut embedded, mut web, mut watching) = (BTreeMap::new(), None, None, None);
         let mut setup;
         if let Some(parts) = &options.parts {
             for name in &parts.names {
@@ -63,13 +82,17 @@ impl Supervisor {
             }
             setup = Setup::new(parts.endpoint.clone(), options.clock);
         } else {
-            // What is learned from relays that never move must not reach a real run.
-            let store = Store::open(if options.dry_run { state_dir.join("dry-run") } else { state_dir })?;
+            let store = Store::open(if options.dry_run { state_dir.join(DRY_RUN_FOLDER) } else { state_dir.clone() })?;
+            if config.is_watch_only() && !options.dry_run {
+                watching = Some(Store::open(state_dir.join(DRY_RUN_FOLDER))?);
+            }
             if let Some(broker) = config.broker() {
                 let started = Embedded::start(broker, store.clone()).await;
                 embedded = Some(started.map_err(|error| config.broker_fault(&error))?);
             }
-            web = Some(Web::start(&config, &options, &store).await.map_err(|error| config.fault(&["web"], error))?);
+            let started = Web::start(&config, &options, editing, &store).await;
+            let started = web.insert(started.map_err(|error| config.fault(&["web"], error))?);
+            watching.iter().for_each(|store: &Store| started.show(&config.house.home, store.history()));
             let endpoint = embedded.as_ref().map_or_else(|| config.endpoint(), |embedded| Ok(embedded.endpoint()))?;
             setup = Setup { store: Some(store), ..Setup::new(endpoint, options.clock) };
         }
@@ -79,6 +102,7 @@ impl Supervisor {
         Ok(Self {
             running: RunningNodes::new(setup.clone(), own_stores, instance.clone(), options.hang_after),
             health: watch::Sender::new(Health { is_ready: false, is_alive: true, summary }),
+            is_alone: embedded.is_some() || options.parts.is_some(),
             first_config: config.clone(),
             config,
             connections,
@@ -86,7 +110,10 @@ impl Supervisor {
             setup,
             instance,
             embedded,
+            watching,
             web,
+            search: Search::default(),
+            searching_until: None,
             board: Board::default(),
             reload_alarm: None,
             outage: None,
@@ -120,7 +147,7 @@ impl Supervisor {
         self.running.align_with(Vec::new()).await;
         self.web = None;
         self.embedded.iter().for_each(Embedded::save_retained);
-        let stores: Vec<_> = self.running.stores().cloned().collect();
+        let stores: Vec<_> = self.running.stores().chain(&self.watching).cloned().collect();
         tokio::task::spawn_blocking(move || stores.iter().for_each(Store::close)).await?;
         if let Some(embedded) = &self.embedded {
             embedded.broker.shutdown().await;
@@ -129,91 +156,90 @@ impl Supervisor {
     }
 
     async fn supervise(&mut self, orders: &mut mpsc::Receiver<Order>) -> anyhow::Result<()> {
-        if self.embedded.is_none() && self.options.parts.is_none() {
-            let (setup, instance) = (self.setup.clone(), self.instance.clone());
-            let mut alone = std::pin::pin!(claim::ensure_alone(&setup, &instance));
-            loop {
-                tokio::select! {
-                    alone = &mut alone => break alone?,
-                    order = orders.recv() => match order {
-                        Some(Order::Reload(config, done)) => drop(done.send(self.adopt(*config))),
-                        None => return Ok(()),
-                    },
-                }
+        let (setup, instance) = (self.setup.clone(), self.instance.clone());
+        let mut alone = Box::pin(claim::ensure_alone(&setup, &instance));
+        while !self.is_alone {
+            tokio::select! {
+                alone = &mut alone => self.is_alone = alone.map(|()| true)?,
+                order = orders.recv() => match order {
+                    Some(order) => self.obey(order).await,
+                    None => return Ok(()),
+                },
             }
         }
-        self.running.align_with(self.blueprints()).await;
+        drop(alone);
+        self.align().await;
         self.excused = Instant::now();
         loop {
+            if self.searching_until.take_if(|until| *until <= Instant::now()).is_some() {
+                self.align().await;
+            }
             self.tend(Instant::now());
             tokio::select! {
                 () = self.setup.bell.notified() => {}
                 () = tokio::time::sleep(ROUND) => {}
                 Some(failure) = broker_failure(self.embedded.as_ref()) => return Err(failure.into()),
                 order = orders.recv() => match order {
-                    Some(Order::Reload(config, done)) => {
-                        let outcome = self.reload(*config).await;
-                        self.tend(Instant::now());
-                        let _ = done.send(outcome);
-                    }
+                    Some(order) => self.obey(order).await,
                     None => return Ok(()),
                 },
             }
         }
     }
 
+    async fn obey(&mut self, order: Order) {
+        match order {
+            Order::Reload(config, done) => drop(done.send(self.reload(*config).await)),
+            Order::Apply(config, done) => drop(done.send(self.apply(*config).await)),
+            Order::Search(done) => {
+                if self.searching_until.replace(Instant::now() + SEARCH_TIME).is_none() {
+                    self.align().await;
+                }
+                drop(done.send(self.search.clone()));
+            }
+            Order::TellSetup(done) => drop(done.send(Setup::new(self.setup.endpoint.clone(), self.setup.clock))),
+        }
+    }
+
+    /// Makes the running nodes those that are wanted now. None starts until the broker is known to have no other gateway.
+    async fn align(&mut self) -> Changes {
+        let searched = self.searching_until.map(|_| self.connections.clone()).unwrap_or_default();
+        self.search.direct(searched, self.config.house.agents.is_empty());
+        self.running.align_with(if self.is_alone { self.blueprints() } else { Vec::new() }).await
+    }
+
+    fn is_dry(&self) -> bool {
+        self.options.dry_run || self.config.is_watch_only()
+    }
+
+    /// The one in which what happens now is recorded.
+    fn history_store(&self) -> Option<&Store> {
+        self.watching.as_ref().filter(|_| self.config.is_watch_only()).or(self.setup.store.as_ref())
+    }
+
     fn blueprints(&self) -> Vec<Blueprint> {
-        let Options { network, dry_run, .. } = self.options;
-        let lineup = if dry_run { Lineup::DryRun } else { Lineup::Here };
+        let (network, is_dry) = (self.options.network, self.is_dry());
         if let Some(parts) = &self.options.parts {
             let all = self.config.blueprints(network, Lineup::All).into_iter();
             return all.filter(|blueprint| parts.names.contains(&blueprint.name)).collect();
         }
-        let mut all = self.config.blueprints(network, lineup);
-        all.extend(self.connections.clone().into_iter().map(Blueprint::transport));
-        let (board, instance) = (self.board.clone(), self.instance.clone());
-        all.push(Blueprint::of(Stage::Daemon, self.config.retained_topics(), move |topics| {
-            Box::new(DaemonNode::new(board.clone(), instance.clone(), dry_run, topics.clone()))
-        }));
-        if let Some(store) = self.setup.store.clone() {
+        let mut all = self.config.blueprints(network, if is_dry { Lineup::DryRun } else { Lineup::Here });
+        if let Some(store) = self.history_store().cloned() {
             all.push(Blueprint::of(Stage::Observer, self.config.house.home.clone(), move |home| store.recorder(home)));
         }
-        all.extend(self.web.iter().flat_map(|web| web.blueprints(&self.config)));
+        let watching = self.watching.as_ref().filter(|_| self.config.is_watch_only());
+        all.iter_mut().filter(|one| one.name != FORECASTS).for_each(|one| one.watching = watching.cloned());
+        all.extend(self.connections.clone().into_iter().map(Blueprint::transport));
+        let (board, instance) = (self.board.clone(), self.instance.clone());
+        all.push(Blueprint::of(Stage::Daemon, (self.config.retained_topics(), is_dry), move |(topics, is_dry)| {
+            Box::new(DaemonNode::new(board.clone(), instance.clone(), *is_dry, topics.clone()))
+        }));
+        let is_searching =
+            self.searching_until.is_some() || self.config.is_draft || self.config.house.agents.is_empty();
+        let search = is_searching.then(|| self.search.clone());
+        all.extend(self.web.iter().flat_map(|web| web.blueprints(&self.config, search.clone())));
         all.extend(self.options.extra_nodes.iter().cloned());
         all
-    }
-
-    async fn reload(&mut self, config: Result<Config, ConfigError>) -> anyhow::Result<()> {
-        self.adopt(config)?;
-        let Changes { started, replaced, stopped } = self.running.align_with(self.blueprints()).await;
-        log::info!("reloaded: {started} nodes started, {replaced} replaced, {stopped} stopped");
-        self.excused = Instant::now();
-        Ok(())
-    }
-
-    /// Takes the new configuration if it is sound, and raises an alarm if it is not or cannot all take effect.
-    fn adopt(&mut self, config: Result<Config, ConfigError>) -> anyhow::Result<()> {
-        let adopted = config.map_err(anyhow::Error::from).and_then(|config| {
-            let connections = check(&config, &self.options)?;
-            if let (Some(embedded), Some(broker)) = (&self.embedded, config.broker()) {
-                embedded.broker.reload(&broker.access).map_err(|error| config.broker_fault(&error))?;
-            }
-            self.web.iter().try_for_each(|web| web.reload(&config))?;
-            (self.config, self.connections) = (config, connections);
-            Ok(())
-        });
-        let fixed = self.first_config.fixed_differences(&self.config);
-        self.reload_alarm = match &adopted {
-            Err(error) => {
-                Some(alarm("reload_refused", format!("the reload is refused, and nothing has changed: {error:#}")))
-            }
-            Ok(()) if fixed.is_empty() => None,
-            Ok(()) => Some(alarm("restart_needed", format!("these change only with a restart: {}", fixed.join(", ")))),
-        };
-        if let Some(Alarm { name, text }) = &self.reload_alarm {
-            log::warn!(agent = "gateway", alarm = name.as_str(); "{text}");
-        }
-        adopted
     }
 
     fn tend(&mut self, now: Instant) {
@@ -249,6 +275,7 @@ impl Supervisor {
         let outage = outage.map(|_| alarm("broker", format!("not every node can reach {}", self.setup.endpoint)));
         self.running
             .stores()
+            .chain(&self.watching)
             .flat_map(Store::alarms)
             .chain(failed)
             .chain(outage)
@@ -285,7 +312,7 @@ impl Supervisor {
             }
             (None, None) => format!("limit {} W", self.config.house.grid.limit_w.get()),
         };
-        let dry_run = self.options.dry_run.then_some("dry run");
+        let dry_run = self.is_dry().then_some(if self.options.dry_run { "dry run" } else { "watching only" });
         let all = dry_run.into_iter().chain([state.as_str()]).chain(alarms.first().map(|alarm| alarm.text.as_str()));
         all.collect::<Vec<_>>().join("; ").replace(char::is_control, " ")
     }
@@ -293,6 +320,10 @@ impl Supervisor {
 
 /// Whether this process can run on `config`, and if so the connections that it serves.
 fn check(config: &Config, options: &Options) -> anyhow::Result<Connections> {
+    if let Some(id) = config.driver_elsewhere().filter(|_| config.is_watch_only()) {
+        let cause = format_args!("the driver of {id} runs elsewhere, and would switch");
+        return Err(config.fault(&["home", "watch_only"], cause).into());
+    }
     if options.parts.is_some() {
         return Ok(Connections::new());
     }

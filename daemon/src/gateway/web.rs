@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use mahas_home_assistant::Totals;
-use mahas_protocol::Message;
+use mahas_protocol::{Home, Message};
 use mahas_store::{History, Store};
-use mahas_web::{BrokerAccess, Picture, Server, Serving, Site};
+use mahas_web::{Backend, BrokerAccess, Picture, Server, Serving, Site};
 use tokio::sync::watch;
 
-use super::Options;
-use super::discovery::DiscoveryNode;
+use super::discovery::{DiscoveryNode, Search};
 use super::running::RunningNodes;
+use super::{Editing, Options};
 use crate::blueprint::Stage;
 use crate::client::{Handle, Lane};
 use crate::{Blueprint, Clock, Config, ConfigError};
@@ -26,35 +26,50 @@ pub struct Web {
     picture: Picture,
     history: History,
     client: watch::Sender<Option<Handle>>,
+    site: watch::Sender<Arc<Site>>,
     serving: Serving,
 }
 
 impl Web {
-    pub async fn start(config: &Config, options: &Options, store: &Store) -> std::io::Result<Self> {
-        let server = Server::bind(&config.web, &config.base_dir).await?;
+    pub async fn start(config: &Config, options: &Options, editing: Editing, store: &Store) -> std::io::Result<Self> {
+        let server = match &editing.code {
+            Some(code) => Server::bind_first_run(&config.web, &config.base_dir, code).await?,
+            None => Server::bind(&config.web, &config.base_dir).await?,
+        };
         server.keep_sessions_in(config.state_dir().map_err(std::io::Error::other)?.join(SESSIONS_FILE));
         let (address, picture, client) = (server.address(), Picture::default(), watch::Sender::new(None));
-        let serving = server.start(Site {
+        let site = watch::Sender::new(Arc::new(Site {
             picture: picture.clone(),
             home: config.house.home.clone(),
             link: Arc::new(MirrorAccess { clock: options.clock, client: client.subscribe() }),
             history: store.history(),
             buttons: options.buttons.clone(),
-        })?;
+        }));
+        let serving = server.start_on(Backend { site: site.subscribe(), editor: editing.requests })?;
         let kept = picture.clone();
         let mirror = Blueprint::new(move || kept.mirror()).on(Lane::Background);
-        Ok(Self { address, mirror, picture, history: store.history(), client, serving })
+        Ok(Self { address, mirror, picture, history: store.history(), client, site, serving })
     }
 
     pub fn reload(&self, config: &Config) -> Result<(), ConfigError> {
+        // The one-time code holds until the guide is finished.
+        if config.is_draft {
+            return Ok(());
+        }
         self.serving.reload(&config.web, &config.base_dir).map_err(|problem| config.fault(&["web"], problem))
     }
 
-    pub fn blueprints(&self, config: &Config) -> Vec<Blueprint> {
+    pub fn show(&self, home: &Home, history: History) {
+        let shown = self.site.borrow().clone();
+        let (picture, link, buttons) = (shown.picture.clone(), shown.link.clone(), shown.buttons.clone());
+        self.site.send_replace(Arc::new(Site { picture, home: home.clone(), link, history, buttons }));
+    }
+
+    pub fn blueprints(&self, config: &Config, search: Option<Search>) -> Vec<Blueprint> {
         let (picture, history) = (self.picture.clone(), self.history.clone());
-        let is_empty = config.house.agents.is_empty();
-        let discovery = is_empty
-            .then(|| Blueprint::new(move || Box::new(DiscoveryNode::new(picture.clone()))).on(Lane::Background));
+        let discovery = search.map(|search| {
+            Blueprint::new(move || Box::new(DiscoveryNode::new(search.clone(), picture.clone()))).on(Lane::Background)
+        });
         let totals: Totals = Arc::new(move || history.totals().ok());
         let bridge = config.home_assistant.clone().map(|settings| {
             Blueprint::of(Stage::Observer, (settings, config.house.home.clone()), move |(settings, home)| {

@@ -47,6 +47,12 @@ fn named_url(text: &str) -> Result<(String, String), String> {
     named.map(|(name, url)| (name.into(), url.into())).ok_or("expected a name of your choice, =, and the URL".into())
 }
 
+/// The name and URL of each device that answers.
+pub fn browse(responder: SocketAddrV4) -> anyhow::Result<Vec<(String, String)>> {
+    let found = mdns::browse(responder, MDNS_TIME).context("cannot use mDNS")?;
+    Ok(found.into_iter().map(|(address, name)| (name, format!("http://{address}"))).collect())
+}
+
 impl ConnectionArgs {
     /// Their names differ from those that are `taken`.
     pub fn resolve(&self, taken: &Connections) -> anyhow::Result<Vec<NewConnection>> {
@@ -57,8 +63,7 @@ impl ConnectionArgs {
         let mut servers = self.http.clone();
         if let Some(responder) = self.mdns {
             eprintln!("Asking the network for {} s...", MDNS_TIME.as_secs());
-            let found = mdns::browse(responder.unwrap_or(mdns::GROUP), MDNS_TIME).context("cannot use mDNS")?;
-            servers.extend(found.into_iter().map(|(address, name)| (name, format!("http://{address}"))));
+            servers.extend(browse(responder.unwrap_or(mdns::GROUP))?);
         }
         wanted.extend(
             servers.into_iter().map(|(name, url)| (name, "http", Table::from_iter([("url".into(), url.into())]))),

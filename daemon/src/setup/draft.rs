@@ -2,19 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
-use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use mahas_broker::{Role, User};
 use mahas_drivers::Found;
 use mahas_protocol::AgentId;
-use toml::Value;
+use toml::{Table, Value};
 
 use super::connections::NewConnection;
 use super::reach::{self, Reached, SETUP_LOGIN};
-use super::secrets;
+use super::secrets::{self, OWNER_LOGIN};
 
-const OWNER_LOGIN: &str = "owner";
 /// Fridges and appliances fall back to on anyway.
 const SELF_CONTROLLED: [&str; 5] = ["room", "heat-pump", "water-heater", "ev-charger", "battery"];
 
@@ -24,7 +22,7 @@ pub struct Draft {
     pub place: Option<(f64, f64)>,
     pub currency: Option<String>,
     pub state_dir: Option<PathBuf>,
-    pub web_listen: Option<SocketAddr>,
+    pub web: Table,
     pub limit_w: u32,
     pub mains: Option<Found>,
     pub price_zone: Option<String>,
@@ -50,6 +48,17 @@ pub struct Mqtt {
 }
 
 impl Draft {
+    /// Without these keys of the `former` file, the page would be out of reach and the history gone. Flags win.
+    pub fn carry_over(&mut self, former: &str) {
+        let mut former: Table = former.trim_start_matches('\u{feff}').parse().unwrap_or_default();
+        let state_dir = former.get("home").and_then(|home| home.get("state_dir")?.as_str()).map(PathBuf::from);
+        self.state_dir = self.state_dir.take().or(state_dir);
+        let is_readable = |web: &Value| web.clone().try_into::<mahas_web::Settings>().is_ok();
+        if let Some(Value::Table(web)) = former.remove("web").filter(is_readable) {
+            self.web = web.into_iter().chain(std::mem::take(&mut self.web)).collect();
+        }
+    }
+
     /// Logins that exist keep their passwords, since devices have them.
     pub fn mqtt(&self, broker: &Reached) -> anyhow::Result<Mqtt> {
         let Some(own) = &broker.own else {
@@ -60,7 +69,7 @@ impl Draft {
             keys.extend(broker.ca_file.iter().map(|file| ("ca_file", file.display().to_string().into())));
             return Ok(Mqtt { keys, users: BTreeMap::new(), instructions: Vec::new() });
         };
-        let (mut users, mut instructions, host) = (own.users.clone(), Vec::new(), own.host());
+        let (mut users, mut instructions, host) = (own.users.clone(), Vec::new(), reach::host_of(own.address));
         if users.values().all(|user| user.role != Role::Owner) {
             users.insert(OWNER_LOGIN.into(), reach::user(secrets::new_password()?, Role::Owner));
         }
@@ -109,8 +118,9 @@ impl Draft {
         self.write_forecasts(&mut file);
         self.agents.iter().for_each(|agent| agent.write(&mut file));
         self.write_connections(&mut file);
-        if let Some(address) = self.web_listen {
-            file.table("web").key("listen", address.to_string());
+        if !self.web.is_empty() {
+            file.table("web");
+            self.web.iter().for_each(|(key, value)| _ = file.key(key, value.clone()));
         }
         mqtt.write(&mut file);
         file.0

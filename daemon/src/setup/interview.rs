@@ -10,7 +10,7 @@ use mahas_protocol::{AgentId, Watts};
 use toml::Value;
 
 use super::draft::AgentDraft;
-use super::proposal::{own_meter, propose};
+use super::proposal::{own_meter, propose, roles};
 use crate::config::suggestion;
 use crate::terminal::text::plain;
 
@@ -91,7 +91,7 @@ pub fn place(text: &str) -> Result<(f64, f64), String> {
     place.ok_or_else(|| "expected latitude and longitude with decimal points, such as 51.96, 4.45".into())
 }
 
-/// The device of this name that can fill the role. A meter can be the mains' or an appliance's.
+/// The device of this name that can fill the role.
 pub fn pick(found: &[Found], role: Purpose, name: &str) -> Result<Found, String> {
     let candidates = candidates(found, role);
     let names: Vec<&str> = candidates.iter().map(|one| one.name.as_str()).collect();
@@ -102,17 +102,11 @@ pub fn pick(found: &[Found], role: Purpose, name: &str) -> Result<Found, String>
     candidates.iter().find(|one| one.name == name).map(|&one| one.clone()).ok_or_else(missing)
 }
 
-fn candidates(found: &[Found], role: Purpose) -> Vec<&Found> {
-    let second_best = match role {
-        Purpose::Mains => Some(Purpose::Meter),
-        Purpose::Meter => Some(Purpose::Mains),
-        _ => None,
-    };
-    [role]
-        .into_iter()
-        .chain(second_best)
-        .flat_map(|purpose| found.iter().filter(move |one| one.purpose == purpose))
-        .collect()
+/// Those that are made for the role come first.
+pub fn candidates(found: &[Found], role: Purpose) -> Vec<&Found> {
+    let mut fit: Vec<_> = found.iter().filter(|one| roles(one, found).contains(&role)).collect();
+    fit.sort_by_key(|one| one.purpose != role);
+    fit
 }
 
 /// Offers the devices that can fill the role, if there are any.

@@ -61,19 +61,19 @@ impl Drop for OwnBroker {
     }
 }
 
-impl OwnBroker {
-    /// How a device finds it.
-    pub fn host(&self) -> String {
-        if !self.address.ip().is_unspecified() {
-            return self.address.ip().to_string();
-        }
-        let listed = Command::new("hostname").arg("-I").output().map(|output| output.stdout).unwrap_or_default();
-        String::from_utf8_lossy(&listed).split_whitespace().next().unwrap_or("THIS-MACHINE'S-ADDRESS").to_owned()
+/// How others on the network find what listens at `address`.
+pub fn host_of(address: SocketAddr) -> String {
+    if !address.ip().is_unspecified() {
+        return address.ip().to_string();
     }
+    let listed = Command::new("hostname").arg("-I").output().map(|output| output.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&listed).split_whitespace().next().unwrap_or("THIS-MACHINE'S-ADDRESS").to_owned()
+}
 
+impl OwnBroker {
     /// Tells the owner how to let devices in.
     fn invitation(&self) -> String {
-        let place = format!("server {}, port {}", self.host(), self.address.port());
+        let place = format!("server {}, port {}", host_of(self.address), self.address.port());
         match self.users.get(SETUP_LOGIN).and_then(|user| user.password.as_ref()) {
             Some(password) => format!(
                 "The embedded broker is up. In each device's MQTT settings, enter:\n  {place}, user {SETUP_LOGIN}, \
@@ -116,23 +116,27 @@ pub enum Answer {
     Trouble(String),
 }
 
-/// Tries once to log in.
+/// [`try_login`], for a command that has no runtime.
 pub fn knock(endpoint: &Endpoint) -> anyhow::Result<Answer> {
+    crate::cli::block_on(async { Ok(try_login(endpoint).await) })
+}
+
+/// Tries once.
+pub async fn try_login(endpoint: &Endpoint) -> Answer {
     use rumqttc::ConnectReturnCode::{BadUserNamePassword, NotAuthorized};
     let options = endpoint.mqtt_options(&format!("mahas-knock-{:08x}", fastrand::u32(..)));
-    crate::cli::block_on(async {
-        let (client, mut events) = AsyncClient::new(options, 1);
-        Ok(match events.poll().await {
-            Ok(_) => {
-                client.try_disconnect()?;
+    let (client, mut events) = AsyncClient::new(options, 1);
+    match events.poll().await {
+        Ok(_) => {
+            if client.try_disconnect().is_ok() {
                 let _ = events.poll().await;
-                Answer::Welcome
             }
-            Err(ConnectionError::Io(error)) if error.kind() == io::ErrorKind::ConnectionRefused => Answer::Absent,
-            Err(ConnectionError::ConnectionRefused(BadUserNamePassword | NotAuthorized)) => Answer::LoginRefused,
-            Err(error) => Answer::Trouble(error.to_string()),
-        })
-    })
+            Answer::Welcome
+        }
+        Err(ConnectionError::Io(error)) if error.kind() == io::ErrorKind::ConnectionRefused => Answer::Absent,
+        Err(ConnectionError::ConnectionRefused(BadUserNamePassword | NotAuthorized)) => Answer::LoginRefused,
+        Err(error) => Answer::Trouble(error.to_string()),
+    }
 }
 
 /// Holds the password of the set-up login between `discover` and `init`, so that devices need it typed only once.

@@ -35,6 +35,7 @@ pub struct Heard {
 pub struct Survey {
     heard: Arc<Mutex<Heard>>,
     client: Client,
+    clock: Clock,
     usual_wait: Duration,
 }
 
@@ -43,9 +44,10 @@ impl Survey {
         let heard = Arc::new(Mutex::new(Heard { checkup, ..Heard::default() }));
         let listener =
             Listener { heard: heard.clone(), name: format!("survey/{:08x}", fastrand::u32(..)), poll_at: None };
-        let client = client::spawn(Box::new(listener), &Setup::new(broker.endpoint.clone(), Clock::real()))?;
+        let clock = Clock::real();
+        let client = client::spawn(Box::new(listener), &Setup::new(broker.endpoint.clone(), clock))?;
         let usual_wait = if broker.own.is_some() { WAIT_FOR_RECONNECTS } else { WAIT_WHEN_CONNECTED };
-        Ok(Self { heard, client, usual_wait })
+        Ok(Self { heard, client, clock, usual_wait })
     }
 
     pub fn heard(&self) -> MutexGuard<'_, Heard> {
@@ -72,17 +74,16 @@ impl Survey {
         new: &[NewConnection],
     ) -> anyhow::Result<Vec<Client>> {
         let mut connections = configured;
-        connections.retain(|_, connection| Discovery::can_search(connection.kind()));
         connections.extend(new.iter().map(NewConnection::open).collect::<anyhow::Result<Vec<_>>>()?);
-        let kinds: Vec<_> = connections.iter().map(|(name, connection)| (name.clone(), connection.kind())).collect();
-        let transports = self.serve(broker, connections)?;
+        let transports = self.serve(broker, connections.clone())?;
         let refusal = "mahas is running on this broker; stop it first, or add the connection to its configuration";
         anyhow::ensure!(new.is_empty() || !self.heard().gateway_running, refusal);
-        let all = || transports.iter().chain([&self.client]).filter(|_| !kinds.is_empty());
+        let all = || transports.iter().chain([&self.client]).filter(|_| !connections.is_empty());
         wait_until(WAIT_WHEN_CONNECTED, || all().all(|client| client.handle().is_connected()));
-        for (name, kind) in &kinds {
-            let question = self.heard().discovery.search(name, kind);
-            question.into_iter().for_each(|question| _ = self.client.handle().publish(question));
+        for (name, connection) in &connections {
+            let (now, peers) = (self.clock.now(), connection.peers());
+            let questions = self.heard().discovery.look_at(now, name, connection.kind(), &peers);
+            questions.into_iter().for_each(|question| _ = self.client.handle().publish(question));
         }
         Ok(transports)
     }

@@ -4,9 +4,11 @@
 //! [`Server`] shows that picture, and turns what the owner does into the MQTT messages that anyone could have sent.
 
 pub mod negotiations;
+pub mod setup;
 pub mod snapshot;
 
 mod api;
+mod backend;
 mod connection;
 mod guard;
 mod latest;
@@ -27,6 +29,7 @@ use jiff::Timestamp;
 use mahas_protocol::{Home, Message};
 use mahas_store::History;
 
+pub use backend::Backend;
 pub use picture::Picture;
 pub use server::{Server, Serving};
 pub use settings::Settings;

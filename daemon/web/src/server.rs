@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use axum::Router;
 use axum::middleware::from_fn_with_state;
 use tokio::net::TcpListener;
 use tokio::runtime::Builder;
@@ -14,7 +13,7 @@ use tokio::sync::oneshot;
 
 use crate::guard::{self, Guard, Rules};
 use crate::login::{self, Credentials};
-use crate::{Settings, Site, api, connection};
+use crate::{Backend, Settings, Site, api, connection};
 
 /// Of the history, at one time. Others wait.
 const MOST_QUERIES: usize = 2;
@@ -57,10 +56,11 @@ impl Server {
 
     /// Serves from a thread of its own, so that making a large reply never delays the broker.
     pub fn start(self, site: Site) -> io::Result<Serving> {
-        self.serve(api::router(site))
+        self.start_on(site.into())
     }
 
-    pub(crate) fn serve(self, router: Router) -> io::Result<Serving> {
+    pub fn start_on(self, backend: Backend) -> io::Result<Serving> {
+        let router = api::router(backend);
         let Self { listener, address, guard } = self;
         let router = router.merge(login::router(guard.clone())).layer(from_fn_with_state(guard.clone(), guard::admit));
         let (listener, accepting_guard) = (listener.into_std()?, guard.clone());

@@ -4,6 +4,7 @@ mod commands;
 mod crashes;
 mod demo;
 mod dry_run;
+mod editing;
 mod examples;
 mod faulty_nodes;
 mod forecast;

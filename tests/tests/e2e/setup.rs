@@ -256,8 +256,13 @@ fn init_never_replaces_a_file_silently_and_keeps_the_logins_that_devices_have() 
     assert_eq!(fs::read_to_string(&file).unwrap(), first.replace("limit_w = 6000", "limit_w = 7000"));
     assert_eq!(fs::read_to_string(folder.path().join("home.toml.old1")).unwrap(), first);
 
-    fs::write(&file, first.replace("limit_w", "limit")).unwrap();
+    let (state, web) =
+        ("state_dir = \"kept\"", "[web]\nhosts = [\"pi.local\"]\nlisten = \"0.0.0.0:80\"\npassword = \"x\"");
+    let broken = first.replace("limit_w", "limit").replace("[home]\n", &format!("[home]\n{state}\n"));
+    fs::write(&file, format!("{broken}\n{web}")).unwrap();
     assert!(text(&init(&["--limit-w=7000", "--force"])).contains("no login is carried over"));
+    let written = fs::read_to_string(&file).unwrap();
+    assert!(written.contains(state) && written.contains(web), "{written}");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Live updates as server-sent events. A stream looks at the picture twice a second, so without one nothing is done.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::State;
@@ -12,8 +11,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::problem::{Parameters, Reply};
-use super::{Problem, Shared, latest_plan, latest_trail};
-use crate::Site;
+use super::{Problem, latest_plan, latest_trail};
+use crate::Backend;
 use crate::picture::Revisions;
 use crate::snapshot::Snapshot;
 
@@ -31,19 +30,19 @@ pub(super) struct Choice {
 }
 
 struct Subscriber {
-    site: Arc<Site>,
+    backend: Backend,
     wanted: Vec<String>,
     ticks: u64,
     sent: Revisions,
     negotiations_sent: u64,
 }
 
-pub(super) async fn stream(State(site): Shared, Parameters(choice): Parameters<Choice>) -> Reply<Response> {
+pub(super) async fn stream(State(backend): State<Backend>, Parameters(choice): Parameters<Choice>) -> Reply<Response> {
     let wanted: Vec<_> = choice.only.unwrap_or_else(|| NAMES.join(",")).split(',').map(str::to_owned).collect();
     if !wanted.iter().all(|name| NAMES.contains(&name.as_str())) {
         return Err(Problem::bad_request(format!("only takes some of {}", NAMES.join(","))));
     }
-    let subscriber = Subscriber { site, wanted, ticks: 0, sent: Revisions::default(), negotiations_sent: 0 };
+    let subscriber = Subscriber { backend, wanted, ticks: 0, sent: Revisions::default(), negotiations_sent: 0 };
     let batches = stream::unfold(subscriber, async |mut subscriber| {
         if subscriber.ticks > 0 {
             tokio::time::sleep(TICK).await;
@@ -56,7 +55,8 @@ pub(super) async fn stream(State(site): Shared, Parameters(choice): Parameters<C
 
 impl Subscriber {
     fn news(&mut self) -> Vec<Event> {
-        let (site, sent, first) = (&*self.site, self.sent, self.ticks == 0);
+        let site = self.backend.site.borrow().clone();
+        let (site, sent, first) = (&*site, self.sent, self.ticks == 0);
         let revisions = site.picture.lock().revisions;
         let due = |name: &str, changed: bool| (first || changed) && self.wanted.iter().any(|wanted| wanted == name);
         let mut events = Vec::new();

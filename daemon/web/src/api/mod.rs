@@ -4,6 +4,7 @@ mod events;
 mod history;
 mod openapi;
 mod problem;
+mod setup;
 mod steer;
 
 use std::sync::Arc;
@@ -25,13 +26,13 @@ pub(crate) use self::problem::{Payload, Problem};
 use crate::negotiations::Negotiation;
 use crate::picture::TrailPoint;
 use crate::snapshot::{Agent, Snapshot};
-use crate::{Site, metrics, page};
+use crate::{Backend, Site, metrics, page};
 
 const MOST_BODY_BYTES: usize = 64 * 1024;
 
 type Shared = State<Arc<Site>>;
 
-pub(crate) fn router(site: Site) -> Router {
+pub(crate) fn router(backend: Backend) -> Router {
     let mut routes = Routes::new();
     routes.get("/api/status", "The house now", status).json::<Snapshot>();
     routes.get("/api/agents/{id}", "One agent", agent).json::<Agent>();
@@ -55,6 +56,7 @@ pub(crate) fn router(site: Site) -> Router {
     routes.post("/api/buttons/{index}", "Presses one of the demo's buttons", steer::press);
 
     history::add_to(&mut routes);
+    setup::add_to(&mut routes);
 
     routes.get("/metrics", "For Prometheus", prometheus).text("text/plain");
     routes.get("/healthz", "200 while the broker and the resource agent are up, else 503", health).text("text/plain");
@@ -63,7 +65,7 @@ pub(crate) fn router(site: Site) -> Router {
         .merge(page::router())
         .fallback(async || Problem::not_found("there is no such page; /api/openapi.json lists the routes"))
         .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
-        .with_state(Arc::new(site))
+        .with_state(backend)
 }
 
 async fn status(State(site): Shared) -> Json<Snapshot> {

@@ -11,12 +11,12 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::Problem;
-use crate::Site;
+use crate::Backend;
 
 type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
 
 pub(super) struct Routes {
-    router: Router<Arc<Site>>,
+    router: Router<Backend>,
     operations: Vec<Operation>,
 }
 
@@ -28,6 +28,8 @@ pub(super) struct Operation {
     query: Option<SchemaOf>,
     body: Option<SchemaOf>,
     content: Option<(&'static str, &'static str, SchemaOf)>,
+    /// For an operation that is done when it is answered, and has refusals of its own.
+    refusal: Option<SchemaOf>,
 }
 
 macro_rules! method {
@@ -36,12 +38,12 @@ macro_rules! method {
             &mut self,
             path: &'static str,
             summary: &'static str,
-            handler: impl Handler<T, Arc<Site>>,
+            handler: impl Handler<T, Backend>,
         ) -> &mut Operation {
             self.router = std::mem::take(&mut self.router).route(path, on(MethodFilter::$method, handler));
             let index = self.operations.len();
             let method = Method::$method;
-            self.operations.push(Operation { method, path, summary, query: None, body: None, content: None });
+            self.operations.push(Operation { method, path, summary, query: None, body: None, content: None, refusal: None });
             &mut self.operations[index]
         }
     )*};
@@ -54,7 +56,7 @@ impl Routes {
 
     method!(get => GET, post => POST, put => PUT, delete => DELETE);
 
-    pub fn into_router(self, description_path: &str) -> Router<Arc<Site>> {
+    pub fn into_router(self, description_path: &str) -> Router<Backend> {
         let operations = Arc::new(self.operations);
         self.router.route(description_path, get(async move || Json(describe(&operations))))
     }
@@ -76,19 +78,25 @@ impl Operation {
         self.content = Some((status, "application/json", SchemaGenerator::subschema_for::<T>));
     }
 
+    pub fn answers<T: JsonSchema, R: JsonSchema>(&mut self) {
+        self.content = Some(("200", "application/json", SchemaGenerator::subschema_for::<T>));
+        self.refusal = Some(SchemaGenerator::subschema_for::<R>);
+    }
+
     pub fn text(&mut self, media_type: &'static str) {
         self.content = Some(("200", media_type, SchemaGenerator::subschema_for::<String>));
     }
 
     fn describe(&self, schemas: &mut SchemaGenerator) -> Value {
         let content = |media: &str, schema: Schema| json!({ media: { "schema": schema } });
-        let problem = content("application/json", schemas.subschema_for::<Problem>());
+        let refusal = self.refusal.unwrap_or(SchemaGenerator::subschema_for::<Problem>);
+        let problem = content("application/json", refusal(schemas));
         let mut operation = json!({
             "summary": self.summary,
             "parameters": self.parameters(schemas),
             "responses": { "default": { "description": "Refused", "content": problem } },
         });
-        if self.method != Method::GET {
+        if self.method != Method::GET && self.refusal.is_none() {
             operation["responses"]["202"] = json!({ "description": "Published over MQTT" });
         }
         if let Some((status, media, schema)) = self.content {

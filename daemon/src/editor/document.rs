@@ -1,0 +1,195 @@
+//! Brings a file's text in line with edited tables, and leaves alone whatever did not change.
+
+use mahas_web::setup::{Refusal, RefusalCause as Cause};
+use serde_json::{Map, Value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike};
+
+/// They say what the rest of their table means, so they are written first.
+const LEADING_KEYS: [&str; 7] = ["kind", "name", "source", "via", "dialect", "topic", "entity"];
+
+/// `before` is what `text` says.
+pub fn rewrite(text: &str, before: &Value, after: &Value) -> Result<String, Refusal> {
+    let unreadable = |error: toml_edit::TomlError| Refusal::new(Cause::FileInvalid, error.message());
+    let mut document: DocumentMut = text.parse().map_err(unreadable)?;
+    // In a file of nothing but comments, they would otherwise end up below the first table.
+    let heading = if document.is_empty() { std::mem::take(&mut document).to_string() } else { String::new() };
+    align(document.as_table_mut(), before, after, &mut Vec::new(), true)?;
+    let written = heading + &document.to_string();
+    Ok(if text.contains("\r\n") { written.replace("\r\n", "\n").replace('\n', "\r\n") } else { written })
+}
+
+/// `has_header` says that tables with a `[header]` can go in it.
+fn align(
+    table: &mut dyn TableLike,
+    before: &Value,
+    after: &Value,
+    path: &mut Vec<String>,
+    has_header: bool,
+) -> Result<(), Refusal> {
+    let Some(wanted) = after.as_object() else { return Ok(()) };
+    for key in before.as_object().into_iter().flat_map(Map::keys).filter(|key| !wanted.contains_key(*key)) {
+        table.remove(key);
+    }
+    for (key, value) in in_reading_order(wanted).filter(|(key, value)| !is_same(&before[key], value)) {
+        path.push(key.clone());
+        let is_table = table.get(key).is_some_and(Item::is_table_like);
+        if value.is_object() && !is_table && has_header && gets_header(path) {
+            table.insert(key, Item::Table(Table::new()));
+        }
+        match table.get_mut(key) {
+            Some(Item::Table(inner)) if value.is_object() => {
+                let has_header = !inner.is_dotted();
+                align(inner, &before[key], value, path, has_header)?;
+                // `[agents]` needs no line above `[agents.hall]`, but an empty `[home_assistant]` means something.
+                let is_new = inner.position().is_none() && has_header;
+                inner.set_implicit(!inner.is_empty() && (is_new || inner.is_implicit()));
+                inner.set_dotted(!has_header && !inner.is_empty());
+            }
+            Some(Item::Value(toml_edit::Value::InlineTable(inner))) if value.is_object() => {
+                align(inner, &before[key], value, path, false)?;
+                inner.set_dotted(inner.is_dotted() && !inner.is_empty());
+                if !inner.to_string().contains('#') {
+                    inner.fmt();
+                }
+            }
+            Some(Item::Value(old)) => {
+                let comments = old.decor().clone();
+                *old = inline(value, path)?;
+                *old.decor_mut() = comments;
+            }
+            _ => drop(table.insert(key, Item::Value(inline(value, path)?))),
+        }
+        path.pop();
+    }
+    Ok(())
+}
+
+/// Devices and the like stay on one line.
+fn gets_header(path: &[String]) -> bool {
+    let path: Vec<&str> = path.iter().map(String::as_str).collect();
+    matches!(
+        path[..],
+        [_] | ["agents" | "connections" | "notify" | "mqtt", _] | ["mqtt", "users", _] | ["grid", "peak"]
+    )
+}
+
+fn in_reading_order(table: &Map<String, Value>) -> impl Iterator<Item = (&String, &Value)> {
+    let mut entries: Vec<_> = table.iter().collect();
+    let rank = |key: &str| LEADING_KEYS.iter().position(|leading| *leading == key).unwrap_or(LEADING_KEYS.len());
+    entries.sort_by_key(|(key, value)| (rank(key), value.is_object()));
+    entries.into_iter()
+}
+
+/// A browser sends 20.0 back as 20.
+fn is_same(one: &Value, other: &Value) -> bool {
+    match (one, other) {
+        (Value::Number(one), Value::Number(other)) => one.as_f64() == other.as_f64(),
+        (Value::Array(one), Value::Array(other)) => {
+            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| is_same(one, other))
+        }
+        (Value::Object(one), Value::Object(_)) => {
+            other.as_object().map(Map::len) == Some(one.len()) && one.iter().all(|(key, one)| is_same(one, &other[key]))
+        }
+        _ => one == other,
+    }
+}
+
+fn inline(value: &Value, path: &[String]) -> Result<toml_edit::Value, Refusal> {
+    Ok(match value {
+        Value::Null => return Err(Refusal::new(Cause::WrongType, "a list cannot have gaps").at(path)),
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or(f64::NAN).into(), Into::into),
+        Value::String(text) => text.into(),
+        Value::Array(list) => list.iter().map(|value| inline(value, path)).collect::<Result<Array, _>>()?.into(),
+        Value::Object(table) => {
+            let entries = in_reading_order(table).map(|(key, value)| Ok((key, inline(value, path)?)));
+            entries.collect::<Result<InlineTable, Refusal>>()?.into()
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use mahas_web::setup::Edit;
+    use serde_json::json;
+
+    use super::super::tables;
+    use super::*;
+
+    const FILE: &str = "\
+# My house.
+[grid]
+limit_w = 6000 # the fuse
+peak.scheme = 'norway'
+
+# The cold one.
+[agents.hall]
+kind = 'room'
+# Grandmother's wish.
+comfort = [18.0, 20, 22, 24]
+switch = { dialect = 'tasmota', topic = 'hall' } # behind the sofa
+
+[[agents.hall.schedule]]
+from = '23:00'
+
+[web]
+";
+
+    /// Also checks that the text says what was asked for.
+    fn edit(text: &str, key: &[&str], value: Value) -> Option<String> {
+        let before: Value = toml::from_str(text).unwrap();
+        let after =
+            tables::edited(&before, &[Edit { key: key.iter().map(|&key| key.into()).collect(), value }]).ok()?;
+        let written = rewrite(text, &before, &after).unwrap();
+        let read: Value = toml::from_str(&written).unwrap_or_else(|error| panic!("{error}\n{written}"));
+        assert!(is_same(&read, &after), "{key:?}\n{text}\n{written}");
+        Some(written)
+    }
+
+    #[test]
+    fn a_table_that_is_sent_back_whole_changes_only_where_it_differs() {
+        let hall = json!({
+            "kind": "room",
+            "comfort": [18, 20, 22, 24],
+            "switch": { "dialect": "tasmota", "topic": "porch" },
+            "schedule": [{ "from": "23:00" }],
+        });
+        assert_eq!(edit(FILE, &["agents", "hall"], hall).unwrap(), FILE.replace("'hall'", "\"porch\""));
+        let windows = FILE.replace('\n', "\r\n");
+        assert_eq!(edit(&windows, &["grid", "limit_w"], json!(9000)).unwrap(), windows.replace("6000", "9000"));
+    }
+
+    #[test]
+    fn a_new_agent_stands_with_the_others_and_has_its_devices_on_one_line() {
+        let tank = json!({ "switch": { "topic": "t", "dialect": "shelly" }, "litres": 200, "kind": "water-heater" });
+        let table =
+            "[agents.tank]\nkind = \"water-heater\"\nlitres = 200\nswitch = { dialect = \"shelly\", topic = \"t\" }";
+        assert_eq!(edit(FILE, &["agents", "tank"], tank).unwrap(), FILE.replace("[web]", &format!("{table}\n\n[web]")));
+        assert_eq!(edit("# Hello.\n", &["agents", "a"], json!({ "b": 1 })).unwrap(), "# Hello.\n[agents.a]\nb = 1\n");
+    }
+
+    #[test]
+    fn whatever_is_edited_the_text_says_it() {
+        const WORDS: [&str; 10] =
+            ["grid", "peak", "scheme", "agents", "hall", "switch", "schedule", "web", "a.b \"c\"\n[d]", ""];
+        fn random(dice: &mut fastrand::Rng, depth: u8) -> Value {
+            let word = |dice: &mut fastrand::Rng| WORDS[dice.usize(..WORDS.len())];
+            match dice.u8(..if depth == 0 { 2 } else { 5 }) {
+                0 => json!(word(dice)),
+                1 => json!(f64::from(dice.i8(..)) / 4.0),
+                2 => (0..dice.u8(..3)).map(|_| random(dice, depth - 1)).collect(),
+                _ => (0..dice.u8(..3)).map(|_| (word(dice), random(dice, depth - 1))).collect(),
+            }
+        }
+        let starts: [&[&str]; 4] = [&[], &["grid"], &["grid", "peak"], &["agents", "hall"]];
+        for seed in 0..200 {
+            let (mut dice, mut text) = (fastrand::Rng::with_seed(seed), FILE.to_owned());
+            for _ in 0..8 {
+                let mut key = starts[dice.usize(..starts.len())].to_vec();
+                key.extend((0..dice.u8(..3)).map(|_| WORDS[dice.usize(..WORDS.len())]));
+                let value = if dice.u8(..3) == 0 { Value::Null } else { random(&mut dice, 2) };
+                text = edit(&text, &key, value).unwrap_or(text);
+            }
+        }
+    }
+}

@@ -1,0 +1,314 @@
+//! The first run, and edits of the configuration by the page's API.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::PermissionsExt;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use mahas_tests::http::{Family, Plug};
+use mahas_tests::{
+    Access, Daemon, Mosquitto, PATIENCE, Plugs, Process, Signal, free_port, heated_rooms, mahas, wait_for, wait_until,
+};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+struct Page {
+    port: u16,
+    password: String,
+}
+
+impl Page {
+    fn of(daemon: &Daemon) -> Self {
+        Self { port: daemon.web_port, password: String::new() }
+    }
+
+    fn request(&self, method: &str, path: &str, body: &Value) -> (u16, Value) {
+        let (login, body) = (BASE64_STANDARD.encode(format!("owner:{}", self.password)), body.to_string());
+        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        let head = format!("{method} /api/{path} HTTP/1.0\r\nHost: 127.0.0.1\r\nAuthorization: Basic {login}");
+        let request =
+            format!("{head}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        stream.write_all(request.as_bytes()).unwrap();
+        let mut reply = String::new();
+        stream.read_to_string(&mut reply).unwrap();
+        let (head, body) = reply.split_once("\r\n\r\n").unwrap();
+        (head.split(' ').nth(1).unwrap().parse().unwrap(), serde_json::from_str(body).unwrap_or_default())
+    }
+
+    #[track_caller]
+    fn get(&self, path: &str) -> Value {
+        let (status, body) = self.request("GET", path, &Value::Null);
+        assert_eq!(status, 200, "{body}");
+        body
+    }
+
+    /// `edits` has dots between a key's levels, and `change` the request's other fields.
+    fn send(&self, edits: Value, mut change: Value) -> (u16, Value) {
+        let edit =
+            |(key, value): (&String, &Value)| json!({ "key": key.split('.').collect::<Vec<_>>(), "value": value });
+        change["edits"] = edits.as_object().unwrap().iter().map(edit).collect();
+        if change["revision"].is_null() {
+            change["revision"] = self.get("setup")["revision"].take();
+        }
+        self.request("POST", "setup", &change)
+    }
+
+    #[track_caller]
+    fn edit(&self, edits: Value) -> Value {
+        let (status, body) = self.send(edits, json!({}));
+        assert_eq!(status, 200, "{body}");
+        body
+    }
+
+    /// The cause and the key.
+    #[track_caller]
+    fn refusal(&self, edits: Value, change: Value) -> String {
+        let (status, body) = self.send(edits, change);
+        assert!(status >= 400, "{body}");
+        let key: Vec<_> = body["key"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
+        format!("{} {}", body["cause"].as_str().unwrap(), key.join("."))
+    }
+
+    fn found(&self, name: &str) -> Value {
+        wait_for(name, || {
+            let devices = self.get("setup/devices")["devices"].take();
+            devices.as_array()?.iter().find(|one| one["name"] == name && one["state"]["on"].is_boolean()).cloned()
+        })
+    }
+
+    fn click(&self, device: &Value) -> Value {
+        self.request("POST", "setup/click", &json!({ "device": device })).1
+    }
+}
+
+fn room(name: &str) -> Value {
+    json!({
+        "kind": "room", "power_w": 1000, "comfort": [10, 20, 22, 24], "min_on_s": 0, "min_off_s": 0, "cycle_s": 0,
+        "switch": { "dialect": "tasmota", "topic": name },
+        "sensor": { "dialect": "generic", "topic": format!("{name}/temperature"), "unit": "C" },
+    })
+}
+
+struct EmptyHome {
+    dir: TempDir,
+    preset: TempDir,
+    web_port: u16,
+}
+
+impl EmptyHome {
+    fn new() -> Self {
+        let home = Self { dir: TempDir::new().unwrap(), preset: TempDir::new().unwrap(), web_port: free_port() };
+        let preset = format!(
+            "home.state_dir = 'state'\nweb.listen = '127.0.0.1:{}'\nmqtt.listen = '127.0.0.1:{}'\n\
+             negotiation.checking_period_s = 0.2",
+            home.web_port,
+            free_port()
+        );
+        fs::write(home.preset.path().join("preset.toml"), preset).unwrap();
+        home
+    }
+
+    fn file(&self) -> std::path::PathBuf {
+        self.dir.path().join("mahas.toml")
+    }
+
+    /// The page has the code from the log, if there is one.
+    fn start(&self) -> (Process, Page) {
+        let mut command = mahas(["run", "--config", self.file().to_str().unwrap()]);
+        let mut running = Process::spawn(command.arg("--preset").arg(self.preset.path().join("preset.toml")));
+        running.wait_for_log(" is ready", 1);
+        let code = running.log().split_once("the code ").map(|(_, rest)| rest.lines().next().unwrap().to_owned());
+        (running, Page { port: self.web_port, password: code.unwrap_or_default() })
+    }
+}
+
+#[test]
+fn an_empty_folder_becomes_a_steered_house_by_the_api_alone() {
+    let (home, broker_port) = (EmptyHome::new(), free_port());
+    let (mut running, first) = home.start();
+    assert_eq!(Page { password: "a-guess".into(), ..first }.request("GET", "setup", &Value::Null).0, 401);
+    let mqtt = json!({ "listen": format!("127.0.0.1:{broker_port}"), "users": { "plugs": { "role": "device", "password": "typed-in" } } });
+    let setup = first.edit(json!({ "home.timezone": "Europe/Oslo", "grid.limit_w": 1500, "mqtt": mqtt }));
+    assert!(setup["first_run"] == true && setup["needs_password"] == true && !setup.to_string().contains("typed-in"));
+    assert!(first.get("status").to_string().contains("Europe/Oslo"));
+
+    // A restart keeps what was entered, but not the code.
+    running.stop();
+    let (mut running, mut page) = home.start();
+    assert_eq!(first.request("GET", "setup", &Value::Null).0, 401);
+    let plugs = Plugs::start(&Access::at(broker_port).as_user("plugs", "typed-in"), &["attic", "hall"]);
+    assert_eq!(page.found("attic")["device"], room("attic")["switch"]);
+    let prices = json!({ "name": "gb-economy-7", "per_kwh": 0.3, "off_peak_per_kwh": 0.1 });
+    page.edit(json!({ "agents.attic": room("attic"), "agents.hall": room("hall"), "tariff": prices }));
+    assert_eq!(page.found("hall")["used_by"], "hall");
+    assert_eq!(page.click(&room("hall")["switch"]), json!({ "was_on": false }));
+    assert_eq!((plugs.switchings("attic"), plugs.switchings("hall"), plugs.on().len()), (0, 2, 0));
+
+    assert_eq!(page.refusal(json!({}), json!({ "finish": true })), "password_needed web.password");
+    assert!(!home.file().exists());
+    let (status, setup) = page.send(json!({ "web.password": "sesame" }), json!({ "finish": true }));
+    assert_eq!(
+        (status, &setup["first_run"], &setup["config"]["home"]["watch_only"]),
+        (200, &json!(false), &json!(true))
+    );
+    assert_eq!(page.request("GET", "setup", &Value::Null).0, 401);
+    assert_eq!(fs::metadata(home.file()).unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(mahas(["check", "--config"]).arg(home.file()).output().unwrap().status.success());
+    assert_eq!(plugs.switchings("attic"), 0);
+
+    page.password = "sesame".into();
+    page.edit(json!({ "home.watch_only": false }));
+    plugs.wait_until_on(&["attic"]);
+    assert_eq!(page.click(&room("hall")["switch"])["cause"], "in_use");
+    running.stop();
+    assert_eq!((plugs.most_on(), plugs.probe().connections()), (1, 1));
+    assert!(!running.log().contains("sesame") && !running.log().contains("typed-in"));
+    let mut left: Vec<_> = fs::read_dir(home.dir.path()).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    left.sort();
+    assert_eq!(left, ["mahas.toml", "mahas.toml.previous", "state"]);
+}
+
+#[test]
+fn a_file_that_is_written_by_hand_during_the_first_run_wins() {
+    let (home, by_hand) = (EmptyHome::new(), Daemon::new("[grid]\nlimit_w = 4321"));
+    let (mut running, page) = home.start();
+    let revision = page.get("setup")["revision"].take();
+    fs::copy(by_hand.config(), home.file()).unwrap();
+    let finish = json!({ "finish": true, "revision": revision });
+    assert_eq!(page.refusal(json!({ "web.password": "sesame" }), finish), "file_invalid ");
+    running.signal(Signal::HUP);
+    running.wait_for_log(" is ready", 2);
+    assert_eq!(Page::of(&by_hand).get("setup")["config"]["grid"]["limit_w"], 4321);
+}
+
+#[test]
+fn edits_under_load_leave_other_plugs_alone_keep_the_limit_and_keep_the_comments() {
+    let daemon = Daemon::new(&format!("# Ask Kari before changing this.\n{}", heated_rooms(2500, &["attic", "hall"])));
+    let (_running, page) = (daemon.start(), Page::of(&daemon));
+    let (probe, plugs) = (daemon.probe(), Plugs::start(&daemon.access, &["attic", "hall", "study"]));
+    plugs.wait_until_on(&["attic", "hall"]);
+    let original = fs::read_to_string(daemon.config()).unwrap();
+
+    let mut study = room("study");
+    study["comfort"] = json!([5, 15, 22, 24]);
+    page.edit(json!({ "agents.study": study }));
+    assert_eq!(fs::read_to_string(daemon.dir.path().join("home.toml.previous")).unwrap(), original);
+    page.edit(json!({ "tariff": { "name": "fr-base", "per_kwh": 0.2 }, "agents.hall.deadman_s": 300 }));
+    probe.wait_more("mahas/emergency/decision/study", 3);
+    assert_eq!((plugs.most_on(), plugs.switchings("study")), (2, 0));
+
+    page.edit(json!({ "grid.limit_w": 3500 }));
+    plugs.wait_until_on(&["attic", "hall", "study"]);
+    page.edit(json!({ "agents.study": null, "tariff": null, "agents.hall.deadman_s": null, "grid.limit_w": 2500 }));
+    plugs.wait_until_on(&["attic", "hall"]);
+    assert_eq!((plugs.switchings("attic"), plugs.switchings("hall"), plugs.probe().connections()), (1, 1, 1));
+    assert_eq!(fs::read_to_string(daemon.config()).unwrap(), original);
+    assert!(probe.heard("mahas/error").is_empty());
+}
+
+#[test]
+fn a_refused_edit_names_its_key_and_changes_nothing() {
+    let elsewhere =
+        format!("[connections.ha]\nkind = 'http'\nurl = 'http://127.0.0.1:{}'\ntoken = 'hush'", free_port());
+    let daemon = Daemon::new(&format!("{}\n{elsewhere}", heated_rooms(2500, &["hall"])));
+    let (_running, page) = (daemon.start(), Page::of(&daemon));
+    let (probe, plugs) = (daemon.probe(), Plugs::start(&daemon.access, &["hall"]));
+    plugs.wait_until_on(&["hall"]);
+    let (original, before) = (fs::read_to_string(daemon.config()).unwrap(), page.get("setup"));
+    assert!(!before.to_string().contains("hush"));
+
+    let occupant = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (taken, own) = (occupant.local_addr().unwrap(), format!("127.0.0.1:{}", daemon.access.port));
+    let wallboxes =
+        |listen: Value| json!({ "kind": "ocpp", "listen": listen, "chargers": { "a": { "password": "x" } } });
+    for (key, value, expected) in [
+        ("agents.hall.power_w", json!(null), "missing agents.hall.power_w"),
+        ("agents.hall.power_w", json!("2 kW"), "wrong_type agents.hall.power_w"),
+        ("agents.hall.colour", json!(1), "unknown_key agents.hall.colour"),
+        ("agents.twin", room("hall"), "invalid agents.twin.switch"),
+        ("agents.hall.comfort.0", json!(1), "invalid agents.hall.comfort.0"),
+        ("home.state_dir", json!("other"), "file_only home.state_dir"),
+        ("connections.ha.token_file", json!("home.toml"), "file_only connections.ha.token_file"),
+        ("connections.ha.url", json!(format!("http://{taken}")), "secret_needed connections.ha.token"),
+        ("connections.cars", wallboxes(json!(taken)), "port_busy connections.cars.listen"),
+        ("connections.cars", wallboxes(json!(own)), "invalid connections.cars.listen"),
+        ("mqtt.listen", json!(taken), "port_busy mqtt.listen"),
+        ("mqtt", json!({ "url": format!("mqtt://127.0.0.1:{}", free_port()) }), "unreachable mqtt.url"),
+        ("mqtt", json!({ "url": format!("mqtt://{own}") }), "invalid mqtt.url"),
+    ] {
+        assert_eq!(page.refusal(json!({ key: value }), json!({})), expected);
+    }
+    let lower = json!({ "grid.limit_w": 500 });
+    assert_eq!(page.send(lower.clone(), json!({ "check_only": true })).1["config"]["grid"]["limit_w"], 500);
+    assert_eq!((fs::read_to_string(daemon.config()).unwrap(), page.get("setup")), (original.clone(), before.clone()));
+
+    fs::write(daemon.config(), format!("# By hand.\n{original}")).unwrap();
+    assert_eq!(page.refusal(lower.clone(), json!({ "revision": before["revision"] })), "stale ");
+    fs::set_permissions(daemon.config(), fs::Permissions::from_mode(0o400)).unwrap();
+    assert_eq!(page.refusal(lower, json!({})), "read_only ");
+    probe.wait_more("mahas/emergency/decision/hall", 2);
+    assert_eq!((plugs.switchings("hall"), plugs.probe().connections()), (1, 1));
+    assert!(probe.heard("mahas/agent/gateway/status").iter().all(|status| status.json()["alarms"][0].is_null()));
+}
+
+#[test]
+fn watch_only_hands_back_and_the_gateway_moves_to_the_owners_broker() {
+    let daemon = Daemon::new(&format!("{}fallback = 'restore'", heated_rooms(2500, &["hall"])));
+    let (_running, page) = (daemon.start(), Page::of(&daemon));
+    let (probe, plugs) = (daemon.probe(), Plugs::start(&daemon.access, &["hall"]));
+    plugs.wait_until_on(&["hall"]);
+    page.edit(json!({ "home.watch_only": true }));
+    plugs.wait_until_on(&[]);
+    probe.wait_latest("mahas/agent/gateway/status", |status| status.json()["action"] == "dry run");
+    probe.wait_more("mahas/emergency/decision/hall", 3);
+    assert_eq!(plugs.switchings("hall"), 2);
+
+    let Some(mosquitto) = Mosquitto::start() else { return };
+    let moved = Plugs::start(&Access::at(mosquitto.port), &["hall"]);
+    page.edit(json!({ "home.watch_only": null, "mqtt": { "url": format!("mqtt://127.0.0.1:{}", mosquitto.port) } }));
+    moved.wait_until_on(&["hall"]);
+    assert!(TcpStream::connect(("127.0.0.1", daemon.access.port)).is_err());
+}
+
+#[test]
+fn a_plug_behind_a_new_connection_is_found_and_clicked_and_left_as_it_was() {
+    let daemon = Daemon::new("[grid]\nlimit_w = 3000");
+    let (_running, page) = (daemon.start(), Page::of(&daemon));
+    let plug = Plug::start(Family::Shelly, None);
+    plug.state().firmware.on = true;
+    let table = json!({ "kind": "http", "url": plug.server.url });
+    let gone = json!({ "kind": "http", "url": format!("http://127.0.0.1:{}", free_port()) });
+    page.edit(json!({ "connections.plug": table, "connections.gone": gone }));
+    let device = page.found("plug")["device"].take();
+    assert_eq!(page.get("setup/devices")["fruitless"][0]["connection"], "gone");
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            wait_until("the plug to be off, with a timer", || {
+                Some(plug.state()).is_some_and(|it| !it.firmware.on && it.has_timer())
+            })
+        });
+        assert_eq!(page.click(&device), json!({ "was_on": true }));
+    });
+    let state = plug.state();
+    assert!(state.firmware.on && !state.has_timer());
+}
+
+#[test]
+fn a_band_that_is_edited_in_the_file_holds_in_place_of_an_earlier_wish() {
+    let tables = heated_rooms(2500, &["hall"]);
+    let daemon = Daemon::new(&tables);
+    let (mut running, page) = (daemon.start(), Page::of(&daemon));
+    let (probe, _plugs) = (daemon.probe(), Plugs::start(&daemon.access, &["hall"]));
+    let wait_for_band =
+        |low: f64| probe.wait_latest("mahas/agent/hall/status", |status| status.json()["comfort"][1] == low);
+    probe.publish("mahas/control/hall", json!({ "type": "comfort", "comfort": [10, 21, 22, 24] }).to_string());
+    wait_for_band(21.0);
+    page.edit(json!({ "agents.hall.worth": 2 }));
+    probe.wait_more("mahas/emergency/decision/hall", 2);
+    wait_for_band(21.0);
+    daemon.configure(&tables.replace("[10, 20,", "[10, 18,"));
+    running.signal(Signal::HUP);
+    assert!(wait_for_band(18.0).json()["overrides"][0].is_null());
+}
