@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-shellcheck ./*.sh debian/{postinst,prerm,postrm} ../tests/{stores,systemd}/*.sh
+shellcheck ./*.sh debian/* ../tests/{install,stores,systemd}/*.sh
 
 units=$(mktemp -d)
 trap 'rm -rf "$units"' EXIT

@@ -28,6 +28,11 @@ has() { [[ $(property "$1") == *$2* ]]; }
 logged() { journalctl --unit=mahas --output=cat "${@:2}" | grep -i "$1"; }
 relay_is() { [ "$(cat relay)" = "$1" ]; }
 heats_at() { publish living/temperature 15 && publish meter/power "$1" && relay_is ON; }
+setup_api() { curl --silent --fail --user "owner:$1" "${@:2}" http://127.0.0.1:8410/api/setup; }
+# Takes the password, a key and its value as JSON, and whether this ends the guide.
+edit_by_page() {
+    setup_api "$1" | jq "{revision, finish: ${4:-false}, edits: [{key: $2, value: $3}]}" | setup_api "$1" --json @-
+}
 
 # A relay that obeys and reports. Its login outlasts the change of the owner's password.
 plug() {
@@ -38,15 +43,20 @@ plug() {
     done
 }
 
-expect "the package installs" dpkg --install mahas.deb
-refute "it waits to be configured" systemctl is-active mahas
+dpkg --install mahas.deb >install.log || fail "the package installs"
+expect "it starts, now and at boot" sh -c 'systemctl is-active mahas && systemctl is-enabled mahas'
+expect "it names the guide's address" grep 'http://.*:8410/' install.log
+code=$(sh -c "$(sed -n 's/.*This shows it: sudo //p' install.log)" | grep -oE '[a-z0-9]{4}(-[a-z0-9]{4}){2}') ||
+    fail "the command that it names shows the code"
+refute "the guide is closed without the code" setup_api wrong
+expect "the guide writes the configuration" edit_by_page "$code" '["web", "password"]' '"page-secret"' true
+expect "that is the service's file" grep timezone $config
 expect "it has a manual and completions" \
     ls /usr/share/man/man1/mahas{,-run}.1.gz /usr/share/bash-completion/completions/mahas
-systemctl start mahas
-expect "the packaged configuration starts" systemctl is-active mahas
+expect "it starts again from that file" systemctl restart mahas
 systemctl stop mahas
 expect "it stops cleanly" has Result success
-expect "the demo runs for any user" sh -c 'runuser -u nobody -- timeout 10 mahas demo >demo.log 2>&1; [ $? = 124 ]'
+expect "the demo runs for any user" runuser -u nobody -- ./demo.sh mahas
 
 echo $password >/etc/mahas/owner.password
 (umask 077 && echo plug-secret >/root/plug.password)
@@ -157,4 +167,24 @@ refute "that stops its units" systemctl is-active mahas-agent@living mahas-drive
 expect "that keeps state and configuration" ls /var/lib/mahas/mahas.db $config
 expect "the package is purged" dpkg --purge mahas
 refute "that removes the state" ls /var/lib/mahas
+refute "and the configuration" ls /etc/mahas
+
+# In 0.1.0 the file belonged to the package, in a folder that the service could only read.
+dpkg-deb --raw-extract mahas.deb old
+sed -i 's/^Version: .*/Version: 0.1.0~/' old/DEBIAN/control
+echo $config >old/DEBIAN/conffiles
+touch old$config
+printf '#!/bin/sh\nsystemd-sysusers mahas.conf\ndpkg-statoverride --update --add root mahas 2750 /etc/mahas\n' \
+    >old/DEBIAN/postinst
+dpkg-deb -Znone --build old old.deb >/dev/null
+dpkg --install old.deb >/dev/null
+rm -r /etc/systemd/system/mahas.service.d
+printf '# By hand.\n[home]\ntimezone = "UTC"\n[grid]\nlimit_w = 5000\n' | tee before.toml >$config
+chown root:mahas $config && chmod 640 $config
+expect "0.1.0 is upgraded" dpkg --install mahas.deb
+refute "what was stopped stays so" systemctl is-active mahas
+expect "the owner's file is kept" cmp $config before.toml
+systemctl start mahas
+expect "the page can edit it" edit_by_page none '["grid", "limit_w"]' 5500
+expect "with its comments" sh -c "grep 'By hand' $config && grep 5500 $config"
 touch passed

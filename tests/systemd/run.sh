@@ -12,7 +12,7 @@ package=$(realpath "$1")
 pristine=${2:-$here/../../target/debian-root}
 
 if [ ! -d "$pristine" ]; then
-    debootstrap --variant=minbase --include=systemd,systemd-sysv,dbus,procps,tzdata,mosquitto-clients \
+    debootstrap --variant=minbase --include=systemd,systemd-sysv,dbus,procps,tzdata,mosquitto-clients,curl,jq \
         stable "$pristine.partial"
     mv "$pristine.partial" "$pristine"
 fi
@@ -22,7 +22,7 @@ trap 'rm -rf --one-file-system "$work"' EXIT
 root=$work/root
 cp -a "$pristine" "$root"
 mkdir "$root/test"
-cp "$here/inside.sh" "$root/test/"
+cp "$here/inside.sh" "$here/../install/demo.sh" "$root/test/"
 cp "$package" "$root/test/mahas.deb"
 cat >"$root/etc/systemd/system/test.service" <<'END'
 [Unit]
