@@ -10,6 +10,7 @@ mod hot_water;
 mod kinds;
 mod learning;
 mod overrides;
+mod phrases;
 mod questions;
 mod rate;
 mod readings;

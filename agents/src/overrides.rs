@@ -1,7 +1,7 @@
 //! The owner's wishes that are in force. Each has an expiry, and all are kept across restarts.
 
 use jiff::{SignedDuration, Timestamp};
-use mahas_protocol::control::{ComfortPeriod, Control, Override, Wish};
+use mahas_protocol::control::{ComfortPeriod, Control, Override, Wish, WishKind};
 use mahas_protocol::{BadMessage, Comfort, Context, Instant, Memory, Message, Now};
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +48,7 @@ fn replaces(new: &Wish, old: &Wish) -> bool {
         (Wish::Resume { what: None }, _) => default_life(old) < SignedDuration::from_hours(YEAR_HOURS),
         (Wish::Limit { circuit: new, .. }, Wish::Limit { circuit: old, .. }) => new == old,
         (Wish::Boost | Wish::Manual { .. } | Wish::Away, Wish::Boost | Wish::Manual { .. }) => true,
-        _ => new.name() == old.name(),
+        _ => new.kind() == old.kind(),
     }
 }
 
@@ -73,8 +73,8 @@ impl Overrides {
         self.0.iter().filter(move |kept| time < kept.until).map(|kept| &kept.wish)
     }
 
-    pub fn until(&self, name: &str) -> Option<Timestamp> {
-        self.0.iter().find(|kept| kept.wish.name() == name).map(|kept| kept.until)
+    pub fn until(&self, kind: WishKind) -> Option<Timestamp> {
+        self.0.iter().find(|kept| kept.wish.kind() == kind).map(|kept| kept.until)
     }
 
     /// Says whether that changes what is wished, and not only until when.

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::AgentId;
+use crate::{AgentId, Phrased, Phrases, Say, Words};
 
 /// Something that the owner should see to. It is part of a status or device state for as long as it lasts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -17,36 +17,65 @@ pub struct Alarm {
 pub struct Alarms {
     owner: AgentId,
     raised: Vec<Alarm>,
+    /// The text of each.
+    words: Vec<Words>,
 }
 
 impl Alarms {
     pub fn new(owner: AgentId) -> Self {
-        Self { owner, raised: Vec::new() }
+        Self { owner, raised: Vec::new(), words: Vec::new() }
     }
 
     /// Raises or clears an alarm, and says whether that was news. The text is that of the moment it was raised.
-    pub fn set(&mut self, name: &str, active: bool, text: impl FnOnce() -> String) -> bool {
+    pub fn raise_while<S: Say>(&mut self, name: &str, active: bool, text: impl FnOnce() -> S) -> bool {
         let agent = self.owner.as_str();
         match (active, self.raised.iter().position(|alarm| alarm.name == name)) {
             (true, None) => {
-                let text = text();
+                let text = Words::of(text());
                 log::warn!(agent, alarm = name; "{agent}: {text}");
-                self.raised.push(Alarm { name: name.to_owned(), text });
+                self.raised.push(Alarm { name: name.to_owned(), text: text.to_string() });
+                self.words.push(text);
             }
             (false, Some(index)) => {
                 log::info!(agent, alarm = name; "{agent}: the alarm {name} is over");
                 self.raised.remove(index);
+                self.words.remove(index);
             }
             _ => return false,
         }
         true
     }
 
+    /// For an alarm that has only English.
+    pub fn set(&mut self, name: &str, active: bool, text: impl FnOnce() -> String) -> bool {
+        self.raise_while(name, active, text)
+    }
+
+    pub fn clear(&mut self, name: &str) {
+        self.set(name, false, String::new);
+    }
+
     /// For a raised alarm whose cause has changed.
-    pub fn reword(&mut self, name: &str, text: impl FnOnce() -> String) {
-        if let Some(alarm) = self.raised.iter_mut().find(|alarm| alarm.name == name) {
-            alarm.text = text();
+    pub fn restate<S: Say>(&mut self, name: &str, text: impl FnOnce() -> S) {
+        if let Some(index) = self.raised.iter().position(|alarm| alarm.name == name) {
+            self.words[index] = Words::of(text());
+            self.raised[index].text = self.words[index].to_string();
         }
+    }
+
+    /// [`Self::restate`] in English only.
+    pub fn reword(&mut self, name: &str, text: impl FnOnce() -> String) {
+        self.restate(name, text);
+    }
+
+    /// Those of the texts.
+    pub fn phrases(&self) -> Phrases {
+        self.words.iter().collect()
+    }
+
+    /// For whoever publishes them among others.
+    pub fn phrased(&self) -> impl Iterator<Item = Phrased<Alarm>> {
+        self.raised.iter().zip(&self.words).map(|(alarm, words)| Phrased::new(alarm.clone(), [words]))
     }
 
     pub fn list(&self) -> &[Alarm] {

@@ -58,22 +58,66 @@ pub enum Wish {
     },
 }
 
-impl Wish {
-    /// Every `type` that `resume` can end.
-    pub const NAMES: [&str; 8] = ["boost", "away", "comfort", "relax", "manual", "balance", "surplus_only", "limit"];
+/// Which [`Wish`] it is, apart from its fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WishKind {
+    Boost,
+    Away,
+    Comfort,
+    Relax,
+    Manual,
+    Balance,
+    SurplusOnly,
+    Limit,
+    Resume,
+}
 
-    pub fn name(&self) -> &'static str {
+impl WishKind {
+    /// The `type` of a control.
+    pub const fn name(self) -> &'static str {
         match self {
             Self::Boost => "boost",
             Self::Away => "away",
-            Self::Comfort { .. } => "comfort",
-            Self::Relax { .. } => "relax",
-            Self::Manual { .. } => "manual",
-            Self::Balance { .. } => "balance",
-            Self::SurplusOnly { .. } => "surplus_only",
-            Self::Limit { .. } => "limit",
-            Self::Resume { .. } => "resume",
+            Self::Comfort => "comfort",
+            Self::Relax => "relax",
+            Self::Manual => "manual",
+            Self::Balance => "balance",
+            Self::SurplusOnly => "surplus_only",
+            Self::Limit => "limit",
+            Self::Resume => "resume",
         }
+    }
+}
+
+impl Wish {
+    /// Every `type` that `resume` can end.
+    pub const NAMES: [&str; 8] = [
+        WishKind::Boost.name(),
+        WishKind::Away.name(),
+        WishKind::Comfort.name(),
+        WishKind::Relax.name(),
+        WishKind::Manual.name(),
+        WishKind::Balance.name(),
+        WishKind::SurplusOnly.name(),
+        WishKind::Limit.name(),
+    ];
+
+    pub fn kind(&self) -> WishKind {
+        match self {
+            Self::Boost => WishKind::Boost,
+            Self::Away => WishKind::Away,
+            Self::Comfort { .. } => WishKind::Comfort,
+            Self::Relax { .. } => WishKind::Relax,
+            Self::Manual { .. } => WishKind::Manual,
+            Self::Balance { .. } => WishKind::Balance,
+            Self::SurplusOnly { .. } => WishKind::SurplusOnly,
+            Self::Limit { .. } => WishKind::Limit,
+            Self::Resume { .. } => WishKind::Resume,
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.kind().name()
     }
 }
 

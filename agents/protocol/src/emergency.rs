@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, BadMessage, Satisfaction, Validate, Watts};
+use crate::{AgentId, BadMessage, Phrases, Satisfaction, Validate, Watts};
 
 pub const MOST_OPTIONS: usize = 64;
 
@@ -83,6 +83,9 @@ pub struct Proposal {
     /// What to tell the owner if this agent ends at 0 for lack of power.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trouble: Option<Trouble>,
+    /// The English texts of `trouble`, each with its phrase, from which it can be put in another language.
+    #[serde(default, skip_serializing_if = "Phrases::is_empty")]
+    pub phrases: Phrases,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

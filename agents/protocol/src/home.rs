@@ -1,7 +1,7 @@
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 
-use crate::{ClockTime, Days, Invalid, Money, Price};
+use crate::{Amount, Clock, ClockTime, Day, Days, Invalid, Money, Price, When};
 
 /// Currencies whose unit is worth about a euro.
 const LIKE_THE_EURO: [&str; 7] = ["EUR", "GBP", "USD", "CHF", "CAD", "AUD", "NZD"];
@@ -65,7 +65,15 @@ impl Home {
 
     /// `07:30`, on the home's wall clock.
     pub fn clock(&self, time: Timestamp) -> String {
-        self.timezone.to_datetime(time).strftime("%H:%M").to_string()
+        self.time_of_day(time).to_string()
+    }
+
+    pub fn time_of_day(&self, time: Timestamp) -> Clock {
+        Clock(self.timezone.to_datetime(time).time())
+    }
+
+    pub fn amount(&self, money: Money) -> Amount {
+        Amount(money, self.currency.clone())
     }
 
     /// When it is next `time` on one of `days`. A time that a clock change skips falls an hour later; one that it
@@ -77,9 +85,17 @@ impl Home {
     }
 
     /// `Tuesday 07:30`, with the date where a weekday could mean two days. It stays true in a text that is read later.
+    pub fn when(&self, time: Timestamp, now: Timestamp) -> When {
+        let (date, clock) = (self.timezone.to_datetime(time).date(), self.time_of_day(time));
+        if crate::hours_between(now, time).abs() < 6.0 * 24.0 {
+            When::ThisWeek { weekday: date.weekday().into(), clock }
+        } else {
+            When::Dated { day: Day::Far(date), clock }
+        }
+    }
+
+    /// [`Self::when`] in English.
     pub fn day_and_clock(&self, time: Timestamp, now: Timestamp) -> String {
-        let within_the_week = crate::hours_between(now, time).abs() < 6.0 * 24.0;
-        let format = if within_the_week { "%A %H:%M" } else { "%-d %B %Y, %H:%M" };
-        self.timezone.to_datetime(time).strftime(format).to_string()
+        self.when(time, now).to_string()
     }
 }

@@ -20,6 +20,7 @@ mod id;
 mod invalid;
 mod message;
 mod node;
+mod phrase;
 mod reading;
 mod schedule;
 mod time;
@@ -36,7 +37,10 @@ pub use id::AgentId;
 pub use invalid::Invalid;
 pub use message::{BadMessage, ErrorReport, Message, Validate};
 pub use node::{Action, Context, Job, JobResult, Memory, Node};
-pub use reading::{Doubt, Patience, Reading, Trust};
+pub use phrase::{
+    Amount, Argument, Clauses, Clock, Day, Doing, Doubt, Fixed, Phrase, Phrased, Phrases, Say, Weekday, When, Words,
+};
+pub use reading::{Patience, Reading, Trust};
 pub use schedule::{ClockTime, Days, Window};
 pub use time::{Instant, Now, earliest, hours_between};
 pub use topic::{Mechanism, Topic, matches};

@@ -1,10 +1,9 @@
 //! A measurement with its age, the rhythm of its source, and how far it can be trusted.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::time::Duration;
 
-use crate::Instant;
+use crate::{Doubt, Instant};
 
 /// Reports closer than this are parts of one, and say nothing of the rhythm.
 const SAME_BURST: Duration = Duration::from_millis(500);
@@ -16,32 +15,6 @@ const OVERDUE_RHYTHMS: f64 = 2.5;
 const MOST_PATIENCES: u32 = 15;
 /// Gaps within this share of their median come from a timer, and not from changes.
 const REGULAR_WITHIN: f64 = 0.25;
-
-/// Why a reading is not believed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Doubt {
-    /// It jumped further than the quantity can, and no second report has agreed yet.
-    Outlier,
-    OutOfRange,
-    /// It repeats one value where it should have moved.
-    Frozen,
-    /// It moves, but not as our own switching must have moved it.
-    Contradicted,
-    /// It was retained or cached on the way.
-    UnknownAge,
-}
-
-impl fmt::Display for Doubt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Outlier => "jumped further than is likely",
-            Self::OutOfRange => "reports a value that it cannot have",
-            Self::Frozen => "repeats one value where it should have moved",
-            Self::Contradicted => "does not follow what is switched",
-            Self::UnknownAge => "reports a value of unknown age",
-        })
-    }
-}
 
 /// The only way to a reading's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::control::{ComfortPeriod, Override};
+use crate::control::{ComfortPeriod, Override, WishKind};
 use crate::emergency::{Balance, Constraint};
-use crate::{AgentId, Alarm, BadMessage, Comfort, Mechanism, Message, Money, Satisfaction, Topic, Validate, Watts};
+use crate::{
+    AgentId, Alarm, Alarms, BadMessage, Comfort, Doing, Mechanism, Message, Money, Phrased, Satisfaction, Say, Topic,
+    Validate, Watts,
+};
 
 pub const MOST_SERVICES: usize = 32;
 /// The action of `gateway` while it switches nothing.
@@ -46,6 +49,10 @@ impl Presence {
     /// An empty payload, which clears the retained message, means that the agent has gone.
     pub fn read(message: &Message) -> Result<Self, BadMessage> {
         if message.payload.is_empty() { Ok(Self::default()) } else { message.parse() }
+    }
+
+    pub fn takes(&self, control: WishKind) -> bool {
+        self.controls.iter().any(|name| name == control.name())
     }
 
     pub fn takes_part_in(&self, mechanism: Mechanism) -> bool {
@@ -126,6 +133,15 @@ impl Default for Status {
             supply: None,
             peak_w: None,
         }
+    }
+}
+
+impl Status {
+    /// One that holds these words and alarms, and nothing else yet.
+    pub fn saying(action: Doing, reason: impl Say, alarms: &Alarms) -> Phrased<Self> {
+        let mut phrases = alarms.phrases();
+        let (action, reason) = (phrases.add(action), phrases.add(reason));
+        Phrased { payload: Self { action, reason, alarms: alarms.list().to_vec(), ..Self::default() }, phrases }
     }
 }
 

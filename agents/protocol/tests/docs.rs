@@ -8,7 +8,7 @@ use mahas_protocol::control::Control;
 use mahas_protocol::device::{DeviceSet, DeviceState};
 use mahas_protocol::forecast::{Forecast, SolarPoint, TariffPoint, WeatherPoint};
 use mahas_protocol::status::{Position, Presence, Status};
-use mahas_protocol::{BadMessage, ErrorReport, Message, Validate, anticipation, dispatch, emergency, matches};
+use mahas_protocol::{BadMessage, ErrorReport, Message, Phrased, Validate, anticipation, dispatch, emergency, matches};
 use schemars::{JsonSchema, Schema, schema_for};
 use serde::Serialize;
 use serde_json::Value;
@@ -26,6 +26,15 @@ fn payload<T: JsonSchema + Validate + Serialize>(name: &'static str, filter: &'s
     Payload { name, filter, schema: schema_for!(T), reread }
 }
 
+/// One that may have `phrases` beside its own fields.
+fn phrased<T: JsonSchema + Validate + Serialize>(name: &'static str, filter: &'static str) -> Payload {
+    let (mut payload, plain) = (payload::<Phrased<T>>(name, filter), schema_for!(T));
+    for key in ["title", "description"] {
+        plain.get(key).map(|value| payload.schema.insert(key.into(), value.clone()));
+    }
+    payload
+}
+
 /// The first whose filter matches a topic is the one for it.
 fn payloads() -> Vec<Payload> {
     let mut new_order = payload::<dispatch::Terms>("order-new", "mahas/order/new");
@@ -34,26 +43,26 @@ fn payloads() -> Vec<Payload> {
     vec![
         payload::<ErrorReport>("error", "mahas/error"),
         payload::<Presence>("presence", "mahas/agent/+/presence"),
-        payload::<Status>("status", "mahas/agent/+/status"),
+        phrased::<Status>("status", "mahas/agent/+/status"),
         payload::<Position>("map", "mahas/map/+"),
         payload::<Control>("control", "mahas/control/+"),
-        payload::<DeviceState>("device-state", "mahas/device/+/state"),
+        phrased::<DeviceState>("device-state", "mahas/device/+/state"),
         payload::<DeviceSet>("device-set", "mahas/device/+/set"),
         payload::<emergency::Demand>("emergency-demand", "mahas/emergency/demand/+"),
         payload::<emergency::Proposition>("emergency-proposition", "mahas/emergency/proposition/+"),
-        payload::<emergency::Decision>("emergency-decision", "mahas/emergency/decision/+"),
+        phrased::<emergency::Decision>("emergency-decision", "mahas/emergency/decision/+"),
         payload::<anticipation::Demand>("anticipation-demand", "mahas/anticipation/demand/+"),
         payload::<anticipation::Proposition>("anticipation-proposition", "mahas/anticipation/proposition/+"),
-        payload::<anticipation::Decision>("anticipation-decision", "mahas/anticipation/decision/+"),
+        phrased::<anticipation::Decision>("anticipation-decision", "mahas/anticipation/decision/+"),
         payload::<anticipation::Plan>("plan", "mahas/plan"),
         payload::<dispatch::Demand>("dispatch-demand", "mahas/dispatch/demand/+"),
-        payload::<dispatch::Proposition>("dispatch-proposition", "mahas/dispatch/proposition/+"),
-        payload::<dispatch::Decision>("dispatch-decision", "mahas/dispatch/decision/+"),
-        payload::<dispatch::Progress>("dispatch-progress", "mahas/dispatch/progress/+"),
+        phrased::<dispatch::Proposition>("dispatch-proposition", "mahas/dispatch/proposition/+"),
+        phrased::<dispatch::Decision>("dispatch-decision", "mahas/dispatch/decision/+"),
+        phrased::<dispatch::Progress>("dispatch-progress", "mahas/dispatch/progress/+"),
         new_order,
         payload::<dispatch::Cancel>("order-cancel", "mahas/order/cancel"),
         payload::<dispatch::Change>("order-change", "mahas/order/change"),
-        payload::<dispatch::Order>("order", "mahas/order/+"),
+        phrased::<dispatch::Order>("order", "mahas/order/+"),
         payload::<Forecast<TariffPoint>>("forecast-tariff", "mahas/forecast/tariff/#"),
         payload::<Forecast<WeatherPoint>>("forecast-weather", "mahas/forecast/weather/#"),
         payload::<Forecast<SolarPoint>>("forecast-solar", "mahas/forecast/solar/#"),

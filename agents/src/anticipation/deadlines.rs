@@ -4,9 +4,10 @@ use jiff::{RoundMode, SignedDuration, Timestamp, TimestampRound, Unit};
 use mahas_protocol::anticipation::{Due, Goal, Store};
 use mahas_protocol::dispatch::Change;
 use mahas_protocol::emergency::{Constraint, WayOut};
-use mahas_protocol::{Kwh, Satisfaction, Watts, hours_between};
+use mahas_protocol::{Fixed, Kwh, Phrased, Satisfaction, Watts, When, hours_between};
 
 use super::foresight::Foresight;
+use crate::phrases::{Remedy, Unmet};
 use crate::questions::by_change;
 
 /// A smaller shortfall, in the store's unit, would be shown as 0.0.
@@ -23,7 +24,7 @@ const ROUND_MINUTES: i64 = 15;
 
 impl Foresight<'_> {
     /// A list of options of which none is in time, or none fits.
-    pub(super) fn unplaced(&self) -> Option<Constraint> {
+    pub(super) fn unplaced(&self) -> Option<Phrased<Constraint>> {
         let listed = !self.proposal.options.is_empty() && !self.proposal.must_run;
         let satisfaction =
             self.share.option.map_or(Satisfaction::ZERO, |option| self.proposal.options[option].satisfaction);
@@ -31,18 +32,18 @@ impl Foresight<'_> {
             return None;
         }
         let Some(last) = self.share.power.iter().rposition(|&power| power > Watts::ZERO) else {
-            return self.unmet(0, satisfaction, "none of its options fits under the limit".into(), Vec::new());
+            return self.unmet(0, satisfaction, Unmet::NothingFits, Vec::new());
         };
         let problem = match self.proposal.order {
-            Some(due) => format!("order {} cannot finish by {}", due.number, self.when(due.finish_by)),
-            None => "it cannot finish in time".into(),
+            Some(due) => Unmet::OrderLate { order: due.number, when: self.when(due.finish_by) },
+            None => Unmet::Late,
         };
         let later = self.proposal.order.and_then(|due| self.later(due, self.slots[last].end));
         self.unmet(0, satisfaction, problem, later.into_iter().collect())
     }
 
     /// The first order that will be short at its deadline. A goal's level includes those of the orders ahead of it.
-    pub(super) fn missed_goal(&self, store: &Store) -> Option<Constraint> {
+    pub(super) fn missed_goal(&self, store: &Store) -> Option<Phrased<Constraint>> {
         let orders: Vec<Due> = self.proposal.order.iter().chain(&self.proposal.later_orders).copied().collect();
         let start = *store.levels.first()?;
         let (index, (&due, goal), missing) =
@@ -55,12 +56,14 @@ impl Foresight<'_> {
                 ))
             })?;
         let ahead = index.checked_sub(1).map(|before| (orders[before], store.goals[before].level - start));
-        let cause = ahead.map_or(String::new(), |(other, amount)| {
-            let others = if index > 1 { " and those ahead of it" } else { "" };
-            format!(", after {amount:.1} {} for order {}{others}", store.unit, other.number)
-        });
-        let (number, time) = (due.number, self.when(due.finish_by));
-        let problem = format!("order {number} will be {missing:.1} {} short at {time}{cause}", store.unit);
+        let (unit, when) = (store.unit.clone(), self.when(due.finish_by));
+        let mut problem = Unmet::OrderShort { order: due.number, missing: Fixed(missing), unit: unit.clone(), when };
+        if let Some((other, amount)) = ahead {
+            problem = Unmet::AfterOrder { short: Box::new(problem), amount: Fixed(amount), unit, order: other.number };
+        }
+        if index > 1 {
+            problem = Unmet::AndThoseAhead { after: Box::new(problem) };
+        }
         let later = self.reached_at(store, goal).and_then(|end| self.later(due, end));
         self.unmet(goal.slot, Satisfaction::ZERO, problem, later.into_iter().chain(less(due, missing)).collect())
     }
@@ -91,24 +94,24 @@ impl Foresight<'_> {
     }
 
     /// Moves the deadline to a round time a little after `end`.
-    fn later(&self, due: Due, end: Timestamp) -> Option<WayOut> {
+    fn later(&self, due: Due, end: Timestamp) -> Option<Phrased<WayOut>> {
         let upwards = TimestampRound::new().smallest(Unit::Minute).increment(ROUND_MINUTES).mode(RoundMode::Ceil);
         let finish_by = after(end.max(due.finish_by), SPARE_HOURS)?.round(upwards).ok()?;
         let change = Change { number: due.number, finish_by: Some(finish_by), energy_kwh: None };
         (hours_between(due.finish_by.max(self.slots[0].start), finish_by) <= LONGEST_DELAY_HOURS)
-            .then(|| by_change(format!("Finish by {}", self.when(finish_by)), change))
+            .then(|| by_change(Remedy::FinishBy { when: self.when(finish_by) }, change))
     }
 
-    fn when(&self, time: Timestamp) -> String {
-        self.home.day_and_clock(time, self.slots[0].start)
+    fn when(&self, time: Timestamp) -> When {
+        self.home.when(time, self.slots[0].start)
     }
 }
 
 /// Keeps the deadline, and asks for the whole kWh that fit before it.
-fn less(due: Due, missing: f64) -> Option<WayOut> {
+fn less(due: Due, missing: f64) -> Option<Phrased<WayOut>> {
     let energy = Kwh((due.energy_kwh?.0 - missing).floor());
     let change = Change { number: due.number, finish_by: None, energy_kwh: Some(energy) };
-    (energy.0 > 0.0).then(|| by_change(format!("Settle for {energy}"), change))
+    (energy.0 > 0.0).then(|| by_change(Remedy::SettleFor { energy }, change))
 }
 
 fn after(time: Timestamp, hours: f64) -> Option<Timestamp> {

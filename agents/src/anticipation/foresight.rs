@@ -3,9 +3,10 @@
 use mahas_planner::Share;
 use mahas_protocol::anticipation::{Proposal, Slot, Store};
 use mahas_protocol::emergency::{Constraint, WayOut};
-use mahas_protocol::{AgentId, Home, Satisfaction, Watts, hours_between};
+use mahas_protocol::{AgentId, Fixed, Home, Phrased, Satisfaction, Watts, hours_between};
 
-use crate::questions::by_relaxing;
+use crate::phrases::Unmet;
+use crate::questions::{by_relaxing, constraint, trouble};
 
 /// A store that is on its way at full power and there within this time, as after a boost, needs no answer.
 const CATCHING_UP_HOURS: f64 = 1.5;
@@ -25,7 +26,7 @@ pub struct Foresight<'a> {
 }
 
 impl Foresight<'_> {
-    pub fn constraint(&self) -> Option<Constraint> {
+    pub fn constraint(&self) -> Option<Phrased<Constraint>> {
         match &self.proposal.store {
             Some(store) => self.missed_goal(store).or_else(|| self.discomfort(store)),
             None => self.unplaced(),
@@ -36,20 +37,14 @@ impl Foresight<'_> {
         &self,
         slot: usize,
         satisfaction: Satisfaction,
-        problem: String,
-        ways_out: Vec<WayOut>,
-    ) -> Option<Constraint> {
-        Some(Constraint {
-            agent: self.agent.clone(),
-            satisfaction,
-            problem,
-            from: Some(self.slots[slot].start),
-            ways_out,
-        })
+        problem: Unmet,
+        ways_out: Vec<Phrased<WayOut>>,
+    ) -> Option<Phrased<Constraint>> {
+        Some(constraint(self.agent, satisfaction, Some(self.slots[slot].start), trouble(problem, ways_out)))
     }
 
     /// Only where power could help: a room that the sun overheats is not the heater's to mend.
-    fn discomfort(&self, store: &Store) -> Option<Constraint> {
+    fn discomfort(&self, store: &Store) -> Option<Phrased<Constraint>> {
         let (comfort, effect) = (store.comfort.as_ref()?, store.flows.first()?.effect.first()?);
         let level = |slot: usize| self.share.level[slot];
         let lacking = |&slot: &usize| {
@@ -68,10 +63,10 @@ impl Foresight<'_> {
             .into_iter()
             .max_by(|&a, &b| comfort.at(a).shortfall(level(a)).total_cmp(&comfort.at(b).shortfall(level(b))))?;
         let band = comfort.at(worst);
-        let (too_cold, unit, clock) = (level(worst) < band.low, &store.unit, self.home.clock(self.slots[worst].end));
+        let (too_cold, unit, clock) =
+            (level(worst) < band.low, store.unit.clone(), self.home.time_of_day(self.slots[worst].end));
         let wanted = if too_cold { band.low } else { band.high };
-        let problem =
-            format!("it will be at {:.1} {unit} at {clock}, where {wanted:.1} {unit} is wanted", level(worst));
+        let problem = Unmet::Foreseen { level: Fixed(level(worst)), wanted: Fixed(wanted), unit, clock };
         let hours = hours_between(self.slots[0].start, self.slots[last].end).ceil();
         let by_k = (wanted - level(worst)).abs();
         let way_out =

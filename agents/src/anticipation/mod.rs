@@ -16,12 +16,13 @@ use mahas_protocol::anticipation::{Decision, Demand, Plan, Proposal, Proposition
 use mahas_protocol::forecast::Feed;
 use mahas_protocol::status::{Presence, Status, Supply};
 use mahas_protocol::{
-    AgentId, Alarms, BadMessage, Context, Home, Instant, JobResult, Mechanism, Memory, Message, Node, Now,
+    AgentId, Alarms, BadMessage, Context, Home, Instant, JobResult, Mechanism, Memory, Message, Node, Now, Phrased,
     Satisfaction, Topic, Watts,
 };
 
 use self::base_load::BaseLoads;
 use self::slots::Forecasts;
+use crate::phrases::{Alert, Refusal};
 use crate::questions::Questions;
 use crate::rate::Rate;
 use crate::resource::limits::Limits;
@@ -259,10 +260,10 @@ impl Planner {
         self.phase = Phase::Asking { round, awaited, deadline: cx.now.steady + wait };
     }
 
-    fn refuse(cx: &mut Context, round: &mut Round, id: AgentId, reason: &str) {
+    fn refuse(cx: &mut Context, round: &mut Round, id: AgentId, why: Refusal) {
         round.proposals.remove(&id);
-        let refusal = Decision::Refuse { negotiation: round.negotiation, reason: reason.into() };
-        cx.publish(Topic::Decision(Mechanism::Anticipation, id), &refusal);
+        let refusal = Decision::Refuse { negotiation: round.negotiation, reason: why.to_string() };
+        cx.publish(Topic::Decision(Mechanism::Anticipation, id), &Phrased::new(refusal, [why]));
     }
 
     fn solve(&mut self, cx: &mut Context, round: Round) {
@@ -279,12 +280,11 @@ impl Planner {
         let outside: Vec<AgentId> =
             round.proposals.keys().filter(|id| !self.limits.is_configured(id)).cloned().collect();
         if outside.is_empty() {
-            self.alarms
-                .set("no_plan", true, || format!("{failure}; agents follow the last plan, and then their thermostats"));
+            self.alarms.raise_while("no_plan", true, || Alert::NoPlan { failure: failure.to_owned() });
             return;
         }
         for id in outside {
-            Self::refuse(cx, &mut round, id, "no plan was found with the outside agents' proposals");
+            Self::refuse(cx, &mut round, id, Refusal::NoPlanWithOutsiders);
         }
         self.solve(cx, round);
     }
@@ -342,15 +342,13 @@ impl Node for Planner {
             Phase::Idle => self.open(cx),
             Phase::Asking { mut round, awaited, .. } => {
                 for id in awaited {
-                    Self::refuse(cx, &mut round, id, "no answer");
+                    Self::refuse(cx, &mut round, id, Refusal::NoAnswer);
                 }
                 self.solve(cx, round);
             }
             Phase::Solving { round, .. } => {
                 self.phase = Phase::Solving { round, overdue: None };
-                self.alarms.set("no_plan", true, || {
-                    "the solver is running long; agents follow the last plan meanwhile".into()
-                });
+                self.alarms.raise_while("no_plan", true, || Alert::SolverSlow);
                 self.report(cx);
             }
         }
@@ -369,7 +367,7 @@ impl Node for Planner {
                 return self.ask(cx, round, awaited);
             }
             Ok((problem, Ok(solution))) => {
-                self.alarms.set("no_plan", false, String::new);
+                self.alarms.clear("no_plan");
                 self.announce(cx, &round, problem, solution);
             }
             Ok((_, Err(failure))) => self.on_failure(cx, round, &failure.to_string()),

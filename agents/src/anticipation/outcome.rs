@@ -2,14 +2,18 @@
 
 use mahas_planner::{Problem, Share, Solution};
 use mahas_protocol::anticipation::{AgentPlan, Decision, Plan, Proposal, Setpoints, StorePlan};
+use mahas_protocol::control::WishKind;
 use mahas_protocol::emergency::Renegotiation;
 use mahas_protocol::status::Status;
-use mahas_protocol::{AgentId, Context, Mechanism, Money, Price, Topic, Watts, hours_between};
+use mahas_protocol::{
+    AgentId, Context, Doing, Fixed, Mechanism, Money, Phrased, Phrases, Price, Topic, Watts, hours_between,
+};
 
 use super::foresight::Foresight;
 use super::problem::counted;
 use super::slots::rounded;
 use super::{Planner, Round};
+use crate::phrases::{Reason, Refusal};
 use crate::resource::limits::MAIN;
 
 impl Planner {
@@ -42,8 +46,9 @@ impl Planner {
             if !proposal.must_run {
                 self.chosen.insert(id.clone(), powers().cloned().collect());
             }
-            let decision = if share.option.is_none() && !proposal.options.is_empty() && !proposal.must_run {
-                Decision::Refuse { negotiation, reason: "none of the options fits under the limit".into() }
+            let mut phrases = Phrases::default();
+            let payload = if share.option.is_none() && !proposal.options.is_empty() && !proposal.must_run {
+                Decision::Refuse { negotiation, reason: phrases.add(Refusal::NothingFits) }
             } else {
                 Decision::Accept(Setpoints {
                     negotiation,
@@ -55,9 +60,8 @@ impl Planner {
                     marginal_price: marginal_price.clone(),
                 })
             };
-            cx.publish(Topic::Decision(Mechanism::Anticipation, id.clone()), &decision);
-            let relaxable =
-                self.present.get(id).is_some_and(|presence| presence.controls.iter().any(|name| name == "relax"));
+            cx.publish(Topic::Decision(Mechanism::Anticipation, id.clone()), &Phrased { payload, phrases });
+            let relaxable = self.present.get(id).is_some_and(|presence| presence.takes(WishKind::Relax));
             unmet.extend(
                 Foresight { home: &self.home, slots: &round.slots, agent: id, proposal, share, relaxable }.constraint(),
             );
@@ -76,30 +80,25 @@ impl Planner {
         };
         cx.retain(Topic::Plan, &plan);
         self.plan = Some(plan);
-        if let Some(constraints) = self.questions.update(cx.now.steady, unmet) {
-            let question = Decision::Renegotiate(Renegotiation { negotiation, constraints });
+        if let Some(asked) = self.questions.update(cx.now.steady, unmet) {
+            let question = asked.map(|constraints| Decision::Renegotiate(Renegotiation { negotiation, constraints }));
             cx.publish(Topic::Decision(Mechanism::Anticipation, AgentId::user()), &question);
         }
     }
 
     pub(super) fn report(&self, cx: &mut Context) {
-        let reason = self.plan.as_ref().map_or("no plan has been made yet".into(), |plan| {
+        let reason = self.plan.as_ref().map_or(Reason::NoPlanYet, |plan| {
             let prices = match plan.slots.iter().position(|slot| slot.estimated) {
-                None => "all prices are known".into(),
-                Some(0) => "the prices are an estimate".into(),
-                Some(first) => format!("prices from {} on are an estimate", self.home.clock(plan.slots[first].start)),
+                None => Reason::PricesKnown,
+                Some(0) => Reason::PricesEstimated,
+                Some(first) => Reason::PricesEstimatedFrom { clock: self.home.time_of_day(plan.slots[first].start) },
             };
             let hours = plan.slots.last().map_or(0.0, |last| hours_between(plan.made, last.end));
-            format!("the next {hours:.0} hours should cost {} {}; {prices}", plan.cost, self.home.currency)
+            Reason::PlanCosts { hours: Fixed(hours), cost: self.home.amount(plan.cost) }.and(prices)
         });
-        let status = Status {
-            action: "planning".into(),
-            reason,
-            alarms: self.alarms.list().to_vec(),
-            questions: self.questions.open(),
-            peak_w: self.plan.as_ref().and_then(|plan| plan.peak_w),
-            ..Status::default()
-        };
+        let mut status = Status::saying(Doing::Planning, reason, &self.alarms);
+        status.payload.peak_w = self.plan.as_ref().and_then(|plan| plan.peak_w);
+        self.questions.list_in(&mut status);
         cx.retain(Topic::Status(AgentId::planner()), &status);
     }
 }

@@ -23,6 +23,7 @@ use crate::equipment::{Bands, Reaction, Situation, Thermal};
 use crate::learning::room_model::{Estimate, Inputs, RoomModel};
 use crate::learning::skill::Skill;
 use crate::learning::thermostat_response::{Observation, ThermostatResponse};
+use crate::phrases::Alert;
 use crate::readings::Plausible;
 
 pub const PLAUSIBLE: Plausible = Plausible { least: -30.0, most: 55.0, ..Plausible::AIR };
@@ -397,9 +398,7 @@ impl Space {
             reaction.replan = true;
         }
         let is_poor = self.learned.as_ref().is_some_and(|learned| !learned.model.is_trusted());
-        reaction.alarms.set("model_poor", is_poor && sight == Sight::Measured, || {
-            "the room does not behave as predicted; acting as a plain thermostat".into()
-        });
+        reaction.alarms.raise_while("model_poor", is_poor && sight == Sight::Measured, || Alert::ModelPoor);
         let Some(thermal) = self.thermal(situation) else { return };
         reaction.off_plan = self.is_off_plan(situation, &thermal);
         if Self::is_steered(situation) {

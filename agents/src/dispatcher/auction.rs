@@ -7,10 +7,11 @@ use std::mem::take;
 use std::time::Duration;
 
 use mahas_protocol::dispatch::{OrderNumber, OrderStatus, Proposition};
-use mahas_protocol::{AgentId, Context, Instant, Now, earliest};
+use mahas_protocol::{AgentId, Context, Instant, Now, Phrases, Words, earliest};
 
 use super::ledger::Ledger;
 use super::roster::Roster;
+use crate::phrases::{OrderReason, Refusal};
 use call::{Call, Outcome, Phase};
 
 /// Presences arrive one by one after a connection, and the first to arrive should not win for that alone.
@@ -22,10 +23,6 @@ pub(super) const REST: Duration = Duration::from_secs(60);
 /// After silence. It doubles each time, up to the longest wait, which also follows a plain no.
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 pub(super) const LONGEST_RETRY: Duration = Duration::from_secs(5 * 60);
-
-pub(super) fn nobody_offers(service: &str) -> String {
-    format!("no agent offers {service} yet")
-}
 
 /// What is known of an open order beyond what is published.
 #[derive(Default)]
@@ -94,10 +91,10 @@ impl Auctions {
         }
     }
 
-    pub fn note_answer(&mut self, id: AgentId, answer: Proposition) {
+    pub fn note_answer(&mut self, id: AgentId, answer: Proposition, phrases: &Phrases) {
         let (Proposition::Propose { negotiation, .. } | Proposition::Verdict { negotiation, .. }) = answer;
         if let Some(call) = self.calls.values_mut().find(|call| call.negotiation == negotiation) {
-            call.note_answer(&id, answer);
+            call.note_answer(&id, answer, phrases);
         }
     }
 
@@ -114,7 +111,7 @@ impl Auctions {
         self.lots.entry(number).or_default().resting.insert(id, now + REST);
     }
 
-    pub fn start_over(&mut self, ledger: &mut Ledger, number: OrderNumber, reason: &str) {
+    pub fn start_over(&mut self, ledger: &mut Ledger, number: OrderNumber, reason: &Refusal) {
         if let Some(call) = self.calls.remove(&number) {
             call.refuse_all(ledger, reason);
         }
@@ -143,7 +140,7 @@ impl Auctions {
     fn drop_ended(&mut self, ledger: &mut Ledger) {
         self.lots.retain(|&number, _| ledger.get(number).is_some_and(|order| order.status.is_open()));
         for (_, call) in self.calls.extract_if(.., |number, _| !self.lots.contains_key(number)) {
-            call.refuse_all(ledger, "the order has ended");
+            call.refuse_all(ledger, &Refusal::OrderEnded);
         }
     }
 
@@ -185,7 +182,7 @@ impl Auctions {
                 let call = Call::open(cx, phase, self.last_negotiation, order, asked, bidders.clone(), closes);
                 self.calls.insert(number, call);
             } else if bidders.is_empty() {
-                let reason = nobody_offers(service);
+                let reason = Words::of(OrderReason::NobodyOffers { service: service.clone() });
                 ledger.set_status(number, OrderStatus::Queued, Some(reason), cx.now.wall);
             }
         }

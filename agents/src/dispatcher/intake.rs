@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::dispatch::{Change, Terms};
-use mahas_protocol::{AgentId, BadMessage, Home, Instant, Kwh, Message, Validate};
+use mahas_protocol::{AgentId, BadMessage, Home, Instant, Kwh, Message, Say, Validate, Words};
 use serde::Deserialize;
 use serde_json::{Map, Value};
+
+use crate::phrases::OrderReason;
 
 const FIELDS: [&str; 5] = ["service", "finish_by", "energy_kwh", "repeat", "details"];
 const MOST_KWH: f64 = 1000.0;
@@ -27,23 +29,21 @@ impl Validate for Fields {
 }
 
 /// The terms, with the reason to reject them if there is one. What names no service is no order, and an error.
-pub(super) fn read_order(
-    message: &Message,
-    home: &Home,
-    now: Timestamp,
-) -> Result<(Terms, Option<String>), BadMessage> {
+pub(super) fn read_order(message: &Message, home: &Home, now: Timestamp) -> Result<(Terms, Option<Words>), BadMessage> {
     let Fields(fields) = message.parse()?;
     let Some(Value::String(service)) = fields.get("service") else {
         return Err(r#"an order names its service, as in {"service":"car"}"#.into());
     };
     let (terms, verdict) = match read_terms(&fields) {
         Ok(terms) => {
-            let verdict = check_service(service).and_then(|()| check(&terms, home, now));
+            let verdict = check_service(service)
+                .map_err(|fault| clipped(fault.0))
+                .and_then(|()| check(&terms, home, now).map_err(clipped));
             (terms, verdict)
         }
-        Err(fault) => (Terms { service: service.clone(), ..Terms::default() }, Err(fault)),
+        Err(fault) => (Terms { service: service.clone(), ..Terms::default() }, Err(clipped(fault.0))),
     };
-    Ok((terms, verdict.err().map(|fault| clipped(&fault.0))))
+    Ok((terms, verdict.err()))
 }
 
 fn read_terms(fields: &Map<String, Value>) -> Result<Terms, BadMessage> {
@@ -74,15 +74,14 @@ fn check_service(service: &str) -> Result<(), BadMessage> {
 }
 
 /// Its words are for whoever filled in a form: no names of fields, and times on the home's clock.
-fn check(terms: &Terms, home: &Home, now: Timestamp) -> Result<(), BadMessage> {
-    if let Some(due) = terms.finish_by {
-        BadMessage::unless(terms.repeat.is_none(), "a standing order has a time of day, and no date")?;
-        let (then, present) = (home.day_and_clock(due, now), home.day_and_clock(now, now));
-        BadMessage::unless(due > now, format_args!("{then} is in the past: it is now {present}"))?;
-        BadMessage::unless(due.duration_since(now) <= FURTHEST, format_args!("{then} is more than a year away"))?;
+fn check(terms: &Terms, home: &Home, now: Timestamp) -> Result<(), OrderReason> {
+    match terms.finish_by {
+        Some(_) if terms.repeat.is_some() => Err(OrderReason::DatedStanding),
+        Some(due) if due <= now => Err(OrderReason::Past { due: home.when(due, now), now: home.when(now, now) }),
+        Some(due) if due.duration_since(now) > FURTHEST => Err(OrderReason::TooFar { due: home.when(due, now) }),
+        _ if terms.energy_kwh.is_none_or(|Kwh(energy)| energy > 0.0 && energy <= MOST_KWH) => Ok(()),
+        _ => Err(OrderReason::BadEnergy { most: MOST_KWH }),
     }
-    let sensible = terms.energy_kwh.is_none_or(|Kwh(energy)| energy > 0.0 && energy <= MOST_KWH);
-    BadMessage::unless(sensible, format_args!("the energy must be above 0 and at most {MOST_KWH} kWh"))
 }
 
 /// Only what changes is checked, so the amount of a late order can still be corrected.
@@ -90,13 +89,13 @@ pub(super) fn changed(terms: &Terms, change: Change, home: &Home, now: Timestamp
     let Change { finish_by, energy_kwh, .. } = change;
     BadMessage::unless(finish_by.is_some() || energy_kwh.is_some(), "give finish_by, energy_kwh or both")?;
     let new = Terms { finish_by, energy_kwh, ..terms.clone() };
-    check(&new, home, now)?;
+    check(&new, home, now).map_err(|fault| BadMessage(fault.to_string()))?;
     Ok(Terms { finish_by: finish_by.or(terms.finish_by), energy_kwh: energy_kwh.or(terms.energy_kwh), ..new })
 }
 
 /// Text from outside, cut to the length of a reason.
-pub(super) fn clipped(text: &str) -> String {
-    text.chars().take(LONGEST_REASON).collect()
+pub(super) fn clipped(reason: impl Say) -> Words {
+    Words::of(reason).clipped(LONGEST_REASON)
 }
 
 /// Limits new orders and changes, or notes of progress, each of which is a write to disk.

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use mahas_protocol::dispatch::{Order, OrderNumber, OrderStatus, Terms};
-use mahas_protocol::{Context, Instant, Memory, Message, Topic};
+use mahas_protocol::{Context, Instant, Memory, Message, Phrase, Phrased, Topic, Words};
 use serde::{Deserialize, Serialize};
 
 use super::intake::clipped;
+use crate::phrases::OrderReason;
 
 pub(super) const MOST_CLOSED: usize = 100;
 const LAST_NUMBER_KEY: &str = "last_number";
@@ -21,14 +22,27 @@ const HIGHEST_CREDIBLE: u64 = 1_000_000_000;
 #[derive(Serialize, Deserialize)]
 struct Record {
     order: Order,
+    /// That of the order's reason.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    phrase: Option<Phrase>,
     /// For a standing order: when its latest occurrence was due.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     last_due: Option<Timestamp>,
 }
 
+impl Record {
+    fn reason(&self) -> Option<Words> {
+        Some(Words::new(self.order.reason.clone()?, self.phrase.clone()))
+    }
+
+    fn phrased(&self) -> Phrased<Order> {
+        Phrased::new(self.order.clone(), self.reason())
+    }
+}
+
 /// What is published once the commit under way has ended.
 struct Batch {
-    orders: Vec<Order>,
+    orders: Vec<Phrased<Order>>,
     messages: Vec<Message>,
 }
 
@@ -57,6 +71,10 @@ impl Ledger {
 
     pub fn get(&self, number: OrderNumber) -> Option<&Order> {
         self.records.get(&number).map(|record| &record.order)
+    }
+
+    pub fn reason(&self, number: OrderNumber) -> Option<Words> {
+        self.records.get(&number)?.reason()
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Order> {
@@ -88,12 +106,12 @@ impl Ledger {
         &mut self,
         terms: Terms,
         status: OrderStatus,
-        reason: String,
+        reason: Words,
         occurrence_of: Option<OrderNumber>,
         now: Timestamp,
     ) {
         self.last_number += 1;
-        let (number, reason) = (OrderNumber(self.last_number), Some(reason));
+        let (number, phrase) = (OrderNumber(self.last_number), reason.phrase().cloned());
         let order = Order {
             number,
             terms,
@@ -102,11 +120,11 @@ impl Ledger {
             updated: now,
             agent: None,
             bids: vec![],
-            reason,
+            reason: Some(reason.to_string()),
             occurrence_of,
         };
         log_status(&order);
-        self.records.insert(number, Record { order, last_due: None });
+        self.records.insert(number, Record { order, phrase, last_due: None });
         self.changed.insert(number);
         // An occurrence that a crash loses is placed again, so a failing disk need not stop it.
         if occurrence_of.is_none() {
@@ -130,9 +148,12 @@ impl Ledger {
         true
     }
 
-    pub fn set_status(&mut self, number: OrderNumber, status: OrderStatus, reason: Option<String>, now: Timestamp) {
+    pub fn set_status(&mut self, number: OrderNumber, status: OrderStatus, reason: Option<Words>, now: Timestamp) {
+        if let Some(record) = self.records.get_mut(&number) {
+            record.phrase = reason.as_ref().and_then(Words::phrase).cloned();
+        }
         self.edit(number, now, |order| {
-            (order.status, order.reason) = (status, reason);
+            (order.status, order.reason) = (status, reason.as_ref().map(Words::to_string));
             if status == OrderStatus::Queued {
                 order.agent = None;
                 order.bids.clear();
@@ -161,7 +182,10 @@ impl Ledger {
             return self.held.drain(..).for_each(|message| cx.send(message));
         }
         self.save_changes(cx);
-        let orders = take(&mut self.changed).into_iter().filter_map(|number| self.get(number).cloned()).collect();
+        let orders = take(&mut self.changed)
+            .into_iter()
+            .filter_map(|number| self.records.get(&number).map(Record::phrased))
+            .collect();
         self.writing = Some(Batch { orders, messages: take(&mut self.held) });
         self.retry = None;
         cx.commit(LAST_NUMBER_KEY, &self.last_number);
@@ -179,17 +203,18 @@ impl Ledger {
         if result.is_ok() {
             self.unsaved.clear();
         } else {
-            self.unsaved.extend(orders.iter().map(|order| order.number));
+            self.unsaved.extend(orders.iter().map(|order| order.payload.number));
             self.retry = Some(cx.now.steady + WRITE_RETRY);
         }
-        for order in orders {
+        for phrased in orders {
+            let order = &phrased.payload;
             let first = self.unacknowledged.remove(&order.number);
             match &result {
                 Err(error) if first && order.status.is_open() => {
-                    let reason = format!("it could not be stored: {}", clipped(error));
+                    let reason = Words::of(OrderReason::Unstored { error: clipped(error).to_string() });
                     self.set_status(order.number, OrderStatus::Rejected, Some(reason), cx.now.wall);
                 }
-                _ => cx.retain(Topic::Order(order.number), &order),
+                _ => cx.retain(Topic::Order(order.number), &phrased),
             }
         }
         messages.into_iter().for_each(|message| cx.send(message));
@@ -210,10 +235,10 @@ impl Ledger {
 
     /// Leaves out the orders that are about to be published anyway.
     pub fn publish_all(&self, cx: &mut Context) {
-        let writing = self.writing.iter().flat_map(|batch| &batch.orders).map(|order| order.number);
+        let writing = self.writing.iter().flat_map(|batch| &batch.orders).map(|order| order.payload.number);
         let pending: BTreeSet<_> = writing.chain(self.changed.iter().copied()).collect();
         for (&number, record) in self.records.iter().filter(|(number, _)| !pending.contains(number)) {
-            cx.retain(Topic::Order(number), &record.order);
+            cx.retain(Topic::Order(number), &record.phrased());
         }
     }
 

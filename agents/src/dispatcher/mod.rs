@@ -14,13 +14,16 @@ use jiff::Timestamp;
 use mahas_protocol::dispatch::{Cancel, Change, Demand, Order, OrderNumber, OrderStatus, Progress, Terms};
 use mahas_protocol::status::{Presence, Status};
 use mahas_protocol::{
-    AgentId, Alarms, BadMessage, Context, Home, Instant, Mechanism, Memory, Message, Node, Now, Topic, earliest,
+    AgentId, Alarms, BadMessage, Context, Doing, Home, Instant, Mechanism, Memory, Message, Node, Now, Phrased,
+    Phrases, Topic, Words, earliest,
 };
 
 use auction::Auctions;
 use intake::Allowance;
 use ledger::Ledger;
 use roster::Roster;
+
+use crate::phrases::{Alert, OrderReason, Reason, Refusal};
 
 const KIND: &str = "dispatcher";
 const MOST_OPEN: usize = 500;
@@ -51,7 +54,7 @@ struct Dispatcher {
     /// Apart from the owner's, so that a talkative agent cannot keep orders out.
     notes: Allowance,
     alarms: Alarms,
-    shown: Option<Status>,
+    shown: Option<Phrased<Status>>,
     wake: Option<Instant>,
 }
 
@@ -67,8 +70,8 @@ impl Dispatcher {
             Topic::NewOrder => self.place(message, cx.now)?,
             Topic::CancelOrder => self.cancel(message.parse()?, cx.now)?,
             Topic::ChangeOrder => self.change(message.parse()?, cx.now)?,
-            Topic::Progress(id) => self.note_progress(id, message.parse()?, cx.now)?,
-            Topic::Proposition(_, id) => self.auctions.note_answer(id, message.parse()?),
+            Topic::Progress(id) => self.note_progress(id, message.parse()?, &Phrases::of(message), cx.now)?,
+            Topic::Proposition(_, id) => self.auctions.note_answer(id, message.parse()?, &Phrases::of(message)),
             Topic::Demand(_, id) if id != AgentId::dispatcher() => {
                 BadMessage::unless(message.parse::<Demand>()? == Demand::Help, "an agent can only send help here")?;
                 if self.roster.is_present(&id) {
@@ -96,7 +99,7 @@ impl Dispatcher {
         let (terms, mut fault) = intake::read_order(message, &self.home, now.wall)?;
         self.allowance.take(now.steady)?;
         if fault.is_none() && self.ledger.open().count() >= MOST_OPEN {
-            fault = Some(format!("{MOST_OPEN} orders are open already"));
+            fault = Some(Words::of(OrderReason::TooManyOpen { most: MOST_OPEN }));
         }
         match fault {
             Some(fault) => self.ledger.add(terms, OrderStatus::Rejected, fault, None, now.wall),
@@ -107,11 +110,13 @@ impl Dispatcher {
 
     fn enqueue(&mut self, terms: Terms, occurrence_of: Option<OrderNumber>, now: Now) {
         let reason = match terms.repeat {
-            Some(_) => "a standing order, which places an order for each occurrence".to_owned(),
-            None if self.roster.bidders(&terms.service).is_empty() => auction::nobody_offers(&terms.service),
-            None => "waiting for bids".to_owned(),
+            Some(_) => OrderReason::Standing,
+            None if self.roster.bidders(&terms.service).is_empty() => {
+                OrderReason::NobodyOffers { service: terms.service.clone() }
+            }
+            None => OrderReason::AwaitingBids,
         };
-        self.ledger.add(terms, OrderStatus::Queued, reason, occurrence_of, now.wall);
+        self.ledger.add(terms, OrderStatus::Queued, Words::of(reason), occurrence_of, now.wall);
     }
 
     fn known(&self, number: OrderNumber) -> Result<&Order, BadMessage> {
@@ -124,7 +129,7 @@ impl Dispatcher {
         BadMessage::unless(possible, format_args!("order {number} has ended already"))?;
         let meant = self.ledger.open().filter(|order| order.number == number || order.occurrence_of == Some(number));
         for number in meant.map(|order| order.number).collect::<Vec<_>>() {
-            self.ledger.set_status(number, OrderStatus::Cancelled, Some("cancelled by the owner".into()), now.wall);
+            self.ledger.set_status(number, OrderStatus::Cancelled, Some(Words::of(OrderReason::Cancelled)), now.wall);
         }
         Ok(())
     }
@@ -135,12 +140,18 @@ impl Dispatcher {
         let terms = intake::changed(&order.terms, change, &self.home, now.wall)?;
         self.allowance.take(now.steady)?;
         if self.ledger.edit(change.number, now.wall, |order| order.terms = terms) {
-            self.auctions.start_over(&mut self.ledger, change.number, "the order has changed");
+            self.auctions.start_over(&mut self.ledger, change.number, &Refusal::OrderChanged);
         }
         Ok(())
     }
 
-    fn note_progress(&mut self, id: AgentId, progress: Progress, now: Now) -> Result<(), BadMessage> {
+    fn note_progress(
+        &mut self,
+        id: AgentId,
+        progress: Progress,
+        phrases: &Phrases,
+        now: Now,
+    ) -> Result<(), BadMessage> {
         let Progress { number, status, reason } = progress;
         let reportable = !matches!(status, OrderStatus::Cancelled | OrderStatus::Rejected);
         BadMessage::unless(reportable, "status must be awarded, running, done, failed or queued")?;
@@ -149,17 +160,22 @@ impl Dispatcher {
         if order.agent.as_ref() != Some(&id) || !order.status.is_open() {
             return Ok(());
         }
-        let mut reason = reason.as_deref().map(intake::clipped);
+        let mut reason = reason.map(|english| intake::clipped(phrases.words(english)));
         if order.status == status || status == OrderStatus::Awarded {
             // Only a note: how far it is, or why it waits.
-            let is_news = order.status == status && reason.is_some() && reason != order.reason;
+            let is_news = order.status == status
+                && reason.is_some()
+                && reason.as_ref().map(Words::english) != order.reason.as_deref();
             if is_news && self.notes.take(now.steady).is_ok() {
                 self.ledger.set_status(number, status, reason, now.wall);
             }
             return Ok(());
         }
         if status == OrderStatus::Queued {
-            reason = Some(format!("{id} handed it back{}", reason.map(|why| format!(": {why}")).unwrap_or_default()));
+            reason = Some(Words::of(match reason {
+                Some(why) => OrderReason::HandedBackAs { agent: id.clone(), why },
+                None => OrderReason::HandedBack { agent: id.clone() },
+            }));
             self.auctions.note_handed_back(number, id.clone(), now.steady);
         }
         self.ledger.set_status(number, status, reason, now.wall);
@@ -201,19 +217,19 @@ impl Dispatcher {
         for (_, number, agent, running) in over {
             // Half a job is not given to another agent: nobody knows how far it got.
             let (status, reason) = if running {
-                (OrderStatus::Failed, format!("{agent} left while working on it, and has not come back"))
+                (OrderStatus::Failed, OrderReason::LeftWorking { agent })
             } else {
-                (OrderStatus::Queued, format!("{agent} left before starting"))
+                (OrderStatus::Queued, OrderReason::LeftEarly { agent })
             };
-            self.ledger.set_status(number, status, Some(reason), now.wall);
+            self.ledger.set_status(number, status, Some(Words::of(reason)), now.wall);
         }
         waiting.into_iter().map(|(until, ..)| until).min()
     }
 
     fn fail_overdue(&mut self, now: Now) {
         let overdue = self.ledger.queued().filter(|order| order.terms.finish_by.is_some_and(|due| due <= now.wall));
-        for (number, why) in overdue.map(|order| (order.number, order.reason.clone())).collect::<Vec<_>>() {
-            let reason = format!("still queued at its deadline ({})", why.unwrap_or_default());
+        for number in overdue.map(|order| order.number).collect::<Vec<_>>() {
+            let reason = Words::of(OrderReason::Overdue { why: self.ledger.reason(number).unwrap_or_default() });
             self.ledger.set_status(number, OrderStatus::Failed, Some(reason), now.wall);
         }
     }
@@ -229,10 +245,10 @@ impl Dispatcher {
         let (queued, awarded, running) =
             (self.ledger.queued().count(), count(OrderStatus::Awarded), count(OrderStatus::Running));
         let (action, reason) = match queued + awarded + running {
-            0 => ("idle", "no order is open".to_owned()),
-            _ => ("dispatching", format!("orders: {queued} queued, {awarded} awarded, {running} running")),
+            0 => (Doing::Idle, Reason::NoOpenOrder),
+            _ => (Doing::Dispatching, Reason::OpenOrders { queued, awarded, running }),
         };
-        let status = Status { action: action.into(), reason, alarms: self.alarms.list().to_vec(), ..Status::default() };
+        let status = Status::saying(action, reason, &self.alarms);
         if self.shown.as_ref() != Some(&status) {
             cx.retain(Topic::Status(AgentId::dispatcher()), &status);
             self.shown = Some(status);
@@ -291,8 +307,8 @@ impl Node for Dispatcher {
 
     fn on_commit(&mut self, cx: &mut Context, _key: &str, result: Result<(), String>) {
         let error = result.as_ref().err();
-        self.alarms.set("orders_unsaved", error.is_some(), || {
-            format!("orders cannot be stored, so new ones are rejected: {}", error.map_or("", String::as_str))
+        self.alarms.raise_while("orders_unsaved", error.is_some(), || Alert::OrdersUnsaved {
+            error: error.cloned().unwrap_or_default(),
         });
         self.ledger.written(cx, result);
         self.advance(cx);

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use mahas_protocol::Home;
 use mahas_protocol::dispatch::{OrderNumber, OrderStatus, Repeat, Terms};
+use mahas_protocol::{Home, Words};
 
 use super::ledger::Ledger;
 
@@ -26,13 +26,13 @@ pub(super) fn due(ledger: &Ledger, home: &Home, now: Timestamp) -> Vec<(OrderNum
 }
 
 /// The standing orders whose present terms were rejected in an occurrence, and why. The next would fare no better.
-pub(super) fn rejected(ledger: &Ledger) -> Vec<(OrderNumber, Option<String>)> {
+pub(super) fn rejected(ledger: &Ledger) -> Vec<(OrderNumber, Option<Words>)> {
     let rejections = ledger.all().filter(|order| order.status == OrderStatus::Rejected);
     rejections
         .filter_map(|occurrence| {
             let standing = ledger.get(occurrence.occurrence_of?)?;
             let unchanged = standing.terms.energy_kwh == occurrence.terms.energy_kwh;
-            (standing.status.is_open() && unchanged).then(|| (standing.number, occurrence.reason.clone()))
+            (standing.status.is_open() && unchanged).then(|| (standing.number, ledger.reason(occurrence.number)))
         })
         .collect()
 }

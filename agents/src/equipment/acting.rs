@@ -1,10 +1,12 @@
 //! What an equipment agent does after each event: command its device, ask for attention, and say how it is.
 
+use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{DeviceSet, Flow};
 use mahas_protocol::status::Status;
-use mahas_protocol::{Context, Topic, Watts};
+use mahas_protocol::{Context, Doing, Phrased, Topic, Watts};
 
-use super::{Agent, Reaction, doubts};
+use super::{Agent, Description, Reaction, doubts};
+use crate::phrases::Reason;
 
 impl Agent {
     /// Brings the models up to the time, before the event changes what they see.
@@ -50,13 +52,17 @@ impl Agent {
             self.behaviour.save(cx);
         }
         self.report_progress(cx, progress);
-        let status = self.status();
+        let (status, action, reason) = self.status();
         if switched {
             let (agent, power_w) = (self.situation.id.as_str(), self.commanded.map_or(0, |(set, _)| set.power_w.get()));
             log::info!(agent, power_w; "{agent}: {}: {}", status.action, status.reason);
         }
         if self.last_status.as_ref() != Some(&status) {
-            cx.retain(Topic::Status(self.situation.id.clone()), &status);
+            // Only now, since most statuses are the same as the last.
+            let mut phrases = self.alarms.phrases();
+            phrases.add(action);
+            phrases.add(reason);
+            cx.retain(Topic::Status(self.situation.id.clone()), &Phrased { payload: &status, phrases });
             self.last_status = Some(status);
         }
     }
@@ -93,45 +99,52 @@ impl Agent {
         switched.inspect(|switched| cx.save("relay", switched)).is_some()
     }
 
-    fn status(&mut self) -> Status {
+    fn status(&mut self) -> (Status, Doing, Reason) {
         let situation = &self.situation;
         doubts::raise(situation, &mut self.alarms);
-        let mut status = self.behaviour.describe(situation);
-        if let Some((action, reason)) = self.overruled() {
-            (status.action, status.reason) = (action.map_or(status.action, str::to_owned), reason);
-        }
+        let Description { action, reason, satisfaction, level, unit, comfort, week } =
+            self.behaviour.describe(situation);
+        let (action, reason) = self.overruled(action).unwrap_or((action, reason));
         let draw = situation.draw();
-        Status {
-            satisfaction: status.satisfaction.shown(),
+        let status = Status {
+            satisfaction: satisfaction.shown(),
             power_w: if situation.flow == Flow::Generator { -draw } else { draw },
+            action: action.to_string(),
+            reason: reason.to_string(),
+            level,
+            unit,
+            comfort,
+            week,
             overrides: situation.overrides.list().to_vec(),
             alarms: self.alarms.list().to_vec(),
-            ..status
-        }
+            ..Status::default()
+        };
+        (status, action, reason)
     }
 
     /// Why it is not doing as its kind would, if so: another action, and the reason.
-    fn overruled(&self) -> Option<(Option<&'static str>, String)> {
+    fn overruled(&self, action: Doing) -> Option<(Doing, Reason)> {
         let situation = &self.situation;
         let (now, home) = (situation.now, &situation.home);
-        let until = || situation.overrides.until("manual").map(|until| home.clock(until)).unwrap_or_default();
+        let until = || situation.overrides.until(WishKind::Manual).map(|until| home.time_of_day(until));
         if !situation.is_reachable() {
-            return Some((Some("unreachable"), "Its device is offline".into()));
+            return Some((Doing::Unreachable, Reason::DeviceOffline));
         }
         if situation.running {
-            return (situation.manual() == Some(true)).then(|| (None, format!("On by hand until {}", until())));
+            return until()
+                .filter(|_| situation.manual() == Some(true))
+                .map(|until| (action, Reason::OnByHand { until }));
         }
         if situation.manual() == Some(false) {
-            return Some((Some("off"), format!("Off by hand until {}", until())));
+            return until().map(|until| (Doing::Off, Reason::OffByHand { until }));
         }
         if self.wanted > Watts::ZERO {
-            let reason = self.grant.reason.as_deref().unwrap_or("it has asked for power");
-            return Some((Some("waiting"), format!("Waiting: {reason}")));
+            let reason = self.grant.reason.clone().map_or(Reason::AskedForPower, |why| Reason::Refused { why });
+            return Some((Doing::Waiting, reason));
         }
         let resting = self.relay.resting_until(now.steady, self.is_wished())?;
         let wants = self.behaviour.offer(situation).options.first().is_some_and(|best| best.power_w > Watts::ZERO);
-        let clock = || home.clock((now + (resting - now.steady)).wall);
-        (wants || situation.manual() == Some(true))
-            .then(|| (Some("waiting"), format!("Resting until {}, to spare the equipment", clock())))
+        let until = || home.time_of_day((now + (resting - now.steady)).wall);
+        (wants || situation.manual() == Some(true)).then(|| (Doing::Waiting, Reason::Resting { until: until() }))
     }
 }

@@ -3,20 +3,22 @@
 use std::time::Duration;
 
 use mahas_protocol::anticipation::{self, Slot};
+use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{DeviceSet, Quantity};
-use mahas_protocol::dispatch::{Order, Progress};
-use mahas_protocol::emergency::{self, PowerOption};
-use mahas_protocol::status::Status;
-use mahas_protocol::{Alarms, Context, Memory, Money, Now, Satisfaction, Watts};
+use mahas_protocol::dispatch::{Order, OrderNumber, OrderStatus, Progress};
+use mahas_protocol::emergency::{self, PowerOption, Trouble};
+use mahas_protocol::status::Week;
+use mahas_protocol::{Alarms, Comfort, Context, Doing, Memory, Money, Now, Phrased, Satisfaction, Watts};
 
 use super::Situation;
+use crate::phrases::{Reason, Refusal};
 use crate::readings::Plausible;
 
 /// The fixed facts of a kind.
 #[derive(Clone, Copy, Debug)]
 pub struct Traits {
     /// The types of control that it takes, beside `resume`.
-    pub controls: &'static [&'static str],
+    pub controls: &'static [WishKind],
     /// The lowest and highest °C that a comfort band may ask for.
     pub levels: (f64, f64),
     pub takes_orders: bool,
@@ -34,7 +36,7 @@ pub struct Traits {
 
 impl Traits {
     pub const RELAY: Self = Self {
-        controls: &["boost", "away", "manual"],
+        controls: &[WishKind::Boost, WishKind::Away, WishKind::Manual],
         levels: (0.0, 0.0),
         takes_orders: false,
         needs_weather: false,
@@ -61,8 +63,19 @@ pub struct Reaction<'a> {
     pub off_plan: bool,
     /// Something happened that must survive a crash.
     pub save: bool,
-    pub progress: Vec<Progress>,
+    pub progress: Vec<Phrased<Progress>>,
     pub alarms: &'a mut Alarms,
+}
+
+/// A kind's part of its agent's status.
+pub struct Description {
+    pub action: Doing,
+    pub reason: Reason,
+    pub satisfaction: Satisfaction,
+    pub level: Option<f64>,
+    pub unit: String,
+    pub comfort: Option<Comfort>,
+    pub week: Option<Week>,
 }
 
 pub trait Behaviour: Send {
@@ -96,16 +109,16 @@ pub trait Behaviour: Send {
         situation.granted.map(|power_w| DeviceSet { power_w, ..DeviceSet::default() })
     }
 
-    fn describe(&self, situation: &Situation) -> Status;
+    fn describe(&self, situation: &Situation) -> Description;
 
     /// Why an order makes no sense for this kind, if so.
-    fn check_order(&self, _order: &Order) -> Result<(), String> {
+    fn check_order(&self, _order: &Order) -> Result<(), Refusal> {
         Ok(())
     }
 
     /// What the order would add to its costs, or why it cannot take it now.
-    fn bid(&self, _situation: &Situation, _order: &Order) -> Result<Money, String> {
-        Err("it takes no orders".into())
+    fn bid(&self, _situation: &Situation, _order: &Order) -> Result<Money, Refusal> {
+        Err(Refusal::TakesNoOrders)
     }
 }
 
@@ -142,11 +155,18 @@ pub fn storing(store: anticipation::Store) -> anticipation::Proposal {
     anticipation::Proposal { store: Some(store), ..anticipation::Proposal::default() }
 }
 
-pub fn doing(action: &str, reason: impl Into<String>, satisfaction: f64) -> Status {
-    Status {
-        satisfaction: Satisfaction::new(satisfaction),
-        action: action.into(),
-        reason: reason.into(),
-        ..Status::default()
+pub fn doing(action: Doing, reason: Reason, satisfaction: f64) -> Description {
+    let satisfaction = Satisfaction::new(satisfaction);
+    Description { action, reason, satisfaction, level: None, unit: String::new(), comfort: None, week: None }
+}
+
+pub fn with_trouble(offer: emergency::Proposal, trouble: Option<Phrased<Trouble>>) -> emergency::Proposal {
+    match trouble {
+        Some(Phrased { payload, phrases }) => emergency::Proposal { trouble: Some(payload), phrases, ..offer },
+        None => offer,
     }
+}
+
+pub fn progress(number: OrderNumber, status: OrderStatus, reason: Option<Reason>) -> Phrased<Progress> {
+    Phrased::new(Progress { number, status, reason: reason.as_ref().map(Reason::to_string) }, reason)
 }

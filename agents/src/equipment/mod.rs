@@ -19,18 +19,21 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use mahas_protocol::anticipation::Slot;
-use mahas_protocol::control::{Control, Wish};
+use mahas_protocol::control::{Control, Wish, WishKind};
 use mahas_protocol::device::{DeviceSet, DeviceState, Equipment, Quantity};
 use mahas_protocol::dispatch::{OrderNumber, OrderStatus};
 use mahas_protocol::emergency::GrantId;
 use mahas_protocol::forecast::{Feed, Forecast};
 use mahas_protocol::status::{Presence, Status};
 use mahas_protocol::{
-    AgentId, Alarms, BadMessage, Context, Instant, Mechanism, Memory, Message, Node, Now, Topic, Watts,
+    AgentId, Alarms, BadMessage, Context, Instant, Mechanism, Memory, Message, Node, Now, Topic, Watts, Words,
 };
 
 pub use self::bands::Bands;
-pub use self::behaviour::{Behaviour, Reaction, Traits, doing, expectation, ladder, must_run, offer_of, storing};
+pub use self::behaviour::{
+    Behaviour, Description, Reaction, Traits, doing, expectation, ladder, must_run, offer_of, progress, storing,
+    with_trouble,
+};
 pub use self::habit::Habit;
 pub use self::plan::AcceptedPlan;
 use self::relay::Relay;
@@ -53,7 +56,7 @@ struct Grant {
     id: Option<GrantId>,
     until: Instant,
     /// Why it is less than was asked for.
-    reason: Option<String>,
+    reason: Option<Words>,
 }
 
 pub struct Agent {
@@ -158,7 +161,7 @@ impl Agent {
         self.sense(&renewed);
         if let Some(press) =
             button.filter(|&press| before.button != Some(press) && (!retained || now.age_of(press.at) < FRESH_PRESS))
-            && self.traits.controls.contains(&"manual")
+            && self.traits.controls.contains(&WishKind::Manual)
         {
             self.obey(cx, Wish::Manual { on: press.on }.into());
         }
@@ -183,9 +186,8 @@ impl Agent {
             Err(_) if to_everyone || message.payload.is_empty() => return Ok(()),
             read => read?,
         };
-        let name = control.wish.name();
-        if !self.controls().any(|known| known == name) {
-            let known = self.controls().collect::<Vec<_>>().join(", ");
+        if !self.controls().any(|known| known == control.wish.kind()) {
+            let known = self.controls().map(WishKind::name).collect::<Vec<_>>().join(", ");
             return BadMessage::unless(to_everyone, format_args!("a {} takes only: {known}", self.kind));
         }
         if let Wish::Comfort { comfort, schedule } = &control.wish {
@@ -196,8 +198,8 @@ impl Agent {
         Ok(())
     }
 
-    fn controls(&self) -> impl Iterator<Item = &'static str> {
-        self.traits.controls.iter().copied().chain(["resume"])
+    fn controls(&self) -> impl Iterator<Item = WishKind> {
+        self.traits.controls.iter().copied().chain([WishKind::Resume])
     }
 
     fn obey(&mut self, cx: &mut Context, control: Control) {
@@ -273,7 +275,7 @@ impl Node for Agent {
             services: self.services.clone(),
             checks: self.services.iter().cloned().chain([own]).filter(|_| self.traits.takes_orders).collect(),
             mechanisms: None,
-            controls: self.controls().map(str::to_owned).collect(),
+            controls: self.controls().map(|control| control.name().to_owned()).collect(),
         };
         cx.retain(Topic::Presence(self.situation.id.clone()), &presence);
         (self.last_status, self.helped) = (None, false);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mahas_protocol::emergency::Proposal;
-use mahas_protocol::{Context, Mechanism, Message, Topic, Watts, anticipation, emergency};
+use mahas_protocol::{Context, Mechanism, Message, Phrases, Topic, Watts, anticipation, emergency};
 
 use super::{AcceptedPlan, Agent, Grant, offer_of};
 
@@ -70,6 +70,7 @@ impl Agent {
             return;
         }
         self.situation.granted = Some(power.clamp(-self.situation.rating, self.situation.rating));
+        let reason = reason.map(|english| Phrases::of(message).words(english));
         self.grant = Grant { id: id.or(self.grant.id), until: cx.now.steady + life, reason };
         self.command_due = true;
     }

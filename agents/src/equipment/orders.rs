@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use mahas_protocol::dispatch::{Decision, Demand, Order, OrderStatus, Progress, Proposition};
-use mahas_protocol::{Context, Mechanism, Message, Topic};
+use mahas_protocol::{Context, Mechanism, Message, Phrased, Phrases, Topic};
 
 use super::Agent;
+use crate::phrases::Refusal;
 
 /// Progress is said again at this interval until the order shows it, and a new note no sooner.
 const REPEAT: Duration = Duration::from_secs(30);
@@ -16,26 +17,27 @@ impl Agent {
     }
 
     pub(super) fn on_call(&mut self, cx: &mut Context, message: &Message) {
-        let answer = match message.parse() {
+        let mut phrases = Phrases::default();
+        let payload = match message.parse() {
             Ok(Demand::Check { negotiation, order }) if self.offers(&order) && self.traits.takes_orders => {
-                let reason = self.behaviour.check_order(&order).err();
+                let reason = self.behaviour.check_order(&order).err().map(|refusal| phrases.add(refusal));
                 Proposition::Verdict { negotiation, valid: reason.is_none(), reason }
             }
             Ok(Demand::Request { negotiation, order }) if self.offers(&order) => {
                 let bid = match self.behaviour.check_order(&order) {
-                    Ok(()) if !self.situation.is_reachable() => Err("its device cannot be reached".to_owned()),
+                    Ok(()) if !self.situation.is_reachable() => Err(Refusal::Unreachable),
                     checked => checked.and_then(|()| self.behaviour.bid(&self.situation, &order)),
                 };
                 self.declined |= bid.is_err();
                 Proposition::Propose {
                     negotiation,
                     cost: bid.as_ref().ok().map(|cost| (cost.0 * 1e4).round() / 1e4),
-                    reason: bid.err(),
+                    reason: bid.err().map(|refusal| phrases.add(refusal)),
                 }
             }
             _ => return,
         };
-        cx.publish(Topic::Proposition(Mechanism::Dispatch, self.situation.id.clone()), &answer);
+        cx.publish(Topic::Proposition(Mechanism::Dispatch, self.situation.id.clone()), &Phrased { payload, phrases });
     }
 
     /// The award comes before the order's new state, and the next call may come before either has been planned.
@@ -56,10 +58,11 @@ impl Agent {
         }
     }
 
-    pub(super) fn report_progress(&mut self, cx: &mut Context, progress: Vec<Progress>) {
+    pub(super) fn report_progress(&mut self, cx: &mut Context, reports: Vec<Phrased<Progress>>) {
         let (now, orders) = (cx.now.steady, &self.situation.orders);
         self.reported.retain(|(number, _, at)| now - *at < REPEAT && orders.contains_key(number));
-        for progress in progress {
+        for report in reports {
+            let progress = &report.payload;
             let is_news = |order: &Order| match progress.status {
                 status if status == order.status => progress.reason.is_some() && progress.reason != order.reason,
                 // An order that has begun does not go back.
@@ -73,7 +76,7 @@ impl Agent {
                     .any(|&(number, status, _)| (number, status) == (progress.number, progress.status))
             {
                 self.reported.push((progress.number, progress.status, now));
-                cx.publish(Topic::Progress(self.situation.id.clone()), &progress);
+                cx.publish(Topic::Progress(self.situation.id.clone()), &report);
             }
         }
     }

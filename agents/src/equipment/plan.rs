@@ -2,7 +2,9 @@
 
 use jiff::Timestamp;
 use mahas_protocol::anticipation::{Setpoints, Slot};
-use mahas_protocol::{Home, Watts, hours_between};
+use mahas_protocol::{Home, Money, Watts, hours_between};
+
+use crate::phrases::{Saving, Wait};
 
 /// After this, a plan that nobody has renewed is more guess than guide.
 const LIFE_HOURS: f64 = 6.0;
@@ -68,23 +70,23 @@ impl AcceptedPlan {
     }
 
     /// "until 02:15, when power is 11 cents cheaper".
-    pub fn explain_wait(&self, home: &Home, slot: usize, until: usize) -> String {
-        let (price, clock) = (|slot: usize| self.slots[slot].import.0, home.clock(self.slots[until].start));
+    pub fn explain_wait(&self, home: &Home, slot: usize, until: usize) -> Wait {
+        let (price, clock) = (|slot: usize| self.slots[slot].import.0, home.time_of_day(self.slots[until].start));
         let saving = price(slot) - price(until);
         if self.setpoints.grid_w[until] <= Watts::new(50) && self.setpoints.grid_w[slot] > Watts::new(50) {
-            format!("until {clock}, when the house has power of its own")
+            Wait::ForOwnPower { clock }
         } else if saving < 0.005 * home.euro().0 {
-            format!("until {clock}")
+            Wait::Until { clock }
         } else if home.euro().0 == 1.0 {
             let cents = (saving * 100.0).round();
-            let coin = match (home.currency == "GBP", cents == 1.0) {
-                (true, _) => "p",
-                (false, true) => "cent",
-                (false, false) => "cents",
+            let saving = match (home.currency == "GBP", cents == 1.0) {
+                (true, _) => Saving::Pence { pence: cents },
+                (false, true) => Saving::Cent,
+                (false, false) => Saving::Cents { cents },
             };
-            format!("until {clock}, when power is {cents} {coin} cheaper")
+            Wait::ForCheaper { clock, saving }
         } else {
-            format!("until {clock}, when power is {saving:.2} {} cheaper", home.currency)
+            Wait::ForCheaper { clock, saving: Saving::Other { amount: home.amount(Money(saving)) } }
         }
     }
 

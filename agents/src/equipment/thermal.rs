@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use mahas_protocol::emergency::{Proposal, Trouble};
-use mahas_protocol::status::Status;
-use mahas_protocol::{Celsius, Comfort, Watts, hours_between};
+use mahas_protocol::{Celsius, Comfort, Doing, Phrased, Watts, hours_between};
 
-use super::{AcceptedPlan, Bands, Situation, doing, ladder, offer_of};
-use crate::questions::by_relaxing;
+use super::{AcceptedPlan, Bands, Description, Situation, doing, ladder, offer_of, with_trouble};
+use crate::phrases::{Kept, Reason, Side, Unmet};
+use crate::questions::{by_relaxing, trouble};
 
 /// An option's satisfaction is that of the level this far ahead.
 const OUTLOOK: SignedDuration = SignedDuration::from_mins(10);
@@ -197,67 +197,63 @@ impl Thermal<'_> {
         let power = power.max(self.least_power);
         let least = if situation.takes_any_power() { self.least_power.max(power.scaled(0.1)) } else { power };
         let offer = ladder(power, least, self.outlook(situation, power), without.min(100.0 - urgency));
-        Proposal { trouble: (without <= 0.0).then(|| self.trouble(situation)), ..offer }
+        with_trouble(offer, (without <= 0.0).then(|| self.trouble(situation)))
     }
 
-    fn trouble(&self, situation: &Situation) -> Trouble {
+    fn trouble(&self, situation: &Situation) -> Phrased<Trouble> {
         let (band, heating) = (self.bands.now(situation), self.effect > 0.0);
         let wanted = if heating { band.low } else { band.high };
-        Trouble {
-            problem: format!("it is at {}, where {} is wanted", Celsius(self.level), Celsius(wanted)),
-            ways_out: vec![by_relaxing(&situation.id, (wanted - self.level).abs().max(0.5), heating, 6.0)],
-        }
+        let way_out = by_relaxing(&situation.id, (wanted - self.level).abs().max(0.5), heating, 6.0);
+        trouble(Unmet::Temperature { level: Celsius(self.level), wanted: Celsius(wanted) }, [way_out])
     }
 
-    pub fn describe(&self, situation: &Situation, noun: &str) -> Status {
+    pub fn describe(&self, situation: &Situation, what: Kept) -> Description {
         let band = self.bands.now(situation);
-        let (work, side) = if self.effect > 0.0 { ("heating", "above") } else { ("cooling", "below") };
+        let (work, side) =
+            if self.effect > 0.0 { (Doing::Heating, Side::Above) } else { (Doing::Cooling, Side::Below) };
         let edge = Celsius(if self.effect > 0.0 { band.low } else { band.high });
         let planned = self.followed(situation);
         let reason = match (situation.running, planned) {
-            (true, _) if situation.is_boosted() => format!("Boosted to {edge}"),
+            (true, _) if situation.is_boosted() => Reason::BoostedTo { edge },
             (true, Some((plan, slot))) => self.explain_running(situation, plan, slot, edge),
-            (true, None) => format!("On, to keep the {noun} {side} {edge}"),
+            (true, None) => Reason::OnToKeep { what, side, edge },
             (false, Some((plan, slot))) => {
                 let next = plan.next_run(slot, situation.rating);
                 let levels = plan.setpoints.level.iter().take(next.unwrap_or(usize::MAX)).skip(slot);
-                let extreme = Celsius(
+                let level = Celsius(
                     levels.map(|level| level * self.sign()).fold(self.level * self.sign(), f64::min) * self.sign(),
                 );
                 match next {
                     Some(next) if next == slot => {
                         let aim = Celsius((plan.setpoints.level[slot] * 2.0).round() / 2.0);
-                        format!("Between two runs that hold the {noun} near {aim}")
+                        Reason::BetweenRunsNear { what, aim }
                     }
-                    Some(next) => format!(
-                        "Off {}; the {noun} stays {side} {extreme}",
-                        plan.explain_wait(&situation.home, slot, next)
-                    ),
-                    None => format!("Off; the {noun} stays {side} {extreme} without {work}"),
+                    Some(next) => Reason::OffUntil { wait: plan.explain_wait(&situation.home, slot, next) }
+                        .and(Reason::Stays { what, side, level }),
+                    None if side == Side::Above => Reason::StaysUnheated { what, level },
+                    None => Reason::StaysUncooled { what, level },
                 }
             }
-            (false, None) => format!("Off while the {noun} is {side} {edge}"),
+            (false, None) => Reason::OffWhile { what, side, edge },
         };
-        Status {
+        Description {
             level: Some((self.level * 10.0).round() / 10.0),
             unit: "°C".into(),
             comfort: Some(band),
             week: Some(self.bands.week(situation)),
-            ..doing(if situation.running { work } else { "idle" }, reason, band.satisfaction(self.level).get())
+            ..doing(if situation.running { work } else { Doing::Idle }, reason, band.satisfaction(self.level).get())
         }
     }
 
-    pub fn explain_running(&self, situation: &Situation, plan: &AcceptedPlan, slot: usize, edge: Celsius) -> String {
+    pub fn explain_running(&self, situation: &Situation, plan: &AcceptedPlan, slot: usize, edge: Celsius) -> Reason {
         let price = |slot: usize| plan.slots[slot].import.0;
         let differs = |&later: &usize| (price(later) - price(slot)).abs() > 0.1 * price(slot).abs();
         let dearer = (slot..plan.slots.len()).find(differs).filter(|&later| price(later) > price(slot));
         match dearer {
-            _ if (self.level - edge.0) * self.sign() < 2.0 * self.tolerance => format!("On, to reach and hold {edge}"),
-            _ if plan.setpoints.grid_w[slot] <= Watts::new(50) => "On early, with the house's own power".into(),
-            Some(later) => {
-                format!("On early, before power gets dearer at {}", situation.home.clock(plan.slots[later].start))
-            }
-            None => "On early, to be ready in time".into(),
+            _ if (self.level - edge.0) * self.sign() < 2.0 * self.tolerance => Reason::OnToReach { edge },
+            _ if plan.setpoints.grid_w[slot] <= Watts::new(50) => Reason::EarlyOnOwnPower,
+            Some(later) => Reason::EarlyBeforeDearer { clock: situation.home.time_of_day(plan.slots[later].start) },
+            None => Reason::EarlyToBeReady,
         }
     }
 }

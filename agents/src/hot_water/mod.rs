@@ -19,6 +19,7 @@ pub use self::store::{Heating, LIFT_LOSS_PER_K};
 pub use self::usage::Usage;
 use self::water::{Probe, Since, Threshold, Water};
 use crate::equipment::{Bands, Situation};
+use crate::phrases::Reason;
 
 pub const LEVELS_C: (f64, f64) = (0.0, 90.0);
 pub const LITRES: (f64, f64) = (5.0, 10_000.0);
@@ -312,14 +313,14 @@ impl HotWater {
     }
 
     /// How much hot water is left, for people. It is an estimate, and says so.
-    pub fn reserve_in_words(&self, situation: &Situation) -> String {
+    pub fn reserve_in_words(&self, situation: &Situation) -> Option<Reason> {
         const SHOWER_C: f64 = 40.0;
         const ROUND_LITRES: f64 = 20.0;
-        let Some((state, water)) = self.state.zip(self.learned.water.as_ref()) else { return String::new() };
+        let (state, water) = self.state.zip(self.learned.water.as_ref())?;
         let reserve_k = state.equivalent_c - self.bands.week(situation).comfort.low;
         match (self.litres * reserve_k / (SHOWER_C - water.inlet_c()) / ROUND_LITRES).floor() * ROUND_LITRES {
-            litres if litres > 0.0 => format!("an estimated {litres} litres at {SHOWER_C} °C are left"),
-            _ => "by estimate, little hot water is left".into(),
+            litres if litres > 0.0 => Some(Reason::WaterLeft { litres, level: SHOWER_C }),
+            _ => Some(Reason::LittleWaterLeft),
         }
     }
 }

@@ -3,11 +3,13 @@
 use jiff::Timestamp;
 use jiff::civil::Date;
 use mahas_protocol::anticipation::{self, Goal, Series, Slot, Store, StoreFlow};
-use mahas_protocol::status::Status;
-use mahas_protocol::{ClockTime, Context, Days, Invalid, Memory, Money, Watts, Window, emergency, hours_between};
+use mahas_protocol::{
+    ClockTime, Context, Days, Doing, Invalid, Memory, Money, Watts, Window, emergency, hours_between,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::equipment::{Situation, doing, offer_of, storing};
+use crate::equipment::{Description, Situation, doing, offer_of, storing};
+use crate::phrases::Reason;
 
 const KEY: &str = "hours";
 /// It stops waiting for a better time this long before it must.
@@ -133,17 +135,17 @@ impl DailyHours {
         })
     }
 
-    pub fn describe(&self, situation: &Situation) -> Status {
+    pub fn describe(&self, situation: &Situation) -> Description {
         let done = (self.done(situation) * 10.0).round() / 10.0;
         let next = situation.planned().and_then(|(plan, slot)| {
             Some(plan.explain_wait(&situation.home, slot, plan.next_run(slot + 1, situation.rating)?))
         });
-        let count = format!("{done} of {} hours done today", self.hours);
+        let count = Reason::HoursDone { done, hours: self.hours };
         let (action, reason) = match (situation.running, next) {
-            (true, _) => ("running", count),
-            (false, Some(next)) => ("idle", format!("Off {next}; {count}")),
-            (false, None) => ("idle", format!("Off; {count}")),
+            (true, _) => (Doing::Running, count),
+            (false, Some(wait)) => (Doing::Idle, Reason::OffUntil { wait }.and(count)),
+            (false, None) => (Doing::Idle, Reason::Off.and(count)),
         };
-        Status { level: Some(done), unit: "h".into(), ..doing(action, reason, self.satisfaction(situation)) }
+        Description { level: Some(done), unit: "h".into(), ..doing(action, reason, self.satisfaction(situation)) }
     }
 }

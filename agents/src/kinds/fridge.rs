@@ -1,17 +1,18 @@
 //! A fridge or freezer. Its own thermostat stays in charge; the agent only withholds power when that is harmless.
 
 use mahas_protocol::anticipation::{self, Series, Slot, Store, StoreFlow};
+use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{Equipment, Fallback, Roles};
-use mahas_protocol::status::Status;
-use mahas_protocol::{Comfort, Context, Home, Invalid, Memory, Money, Now, Watts, emergency};
+use mahas_protocol::{Comfort, Context, Doing, Home, Invalid, Memory, Money, Now, Watts, emergency};
 use serde::{Deserialize, Serialize};
 
 use super::{KindSettings, load};
 use crate::House;
 use crate::equipment::{
-    Bands, Behaviour, Habit, Reaction, Situation, Thermal, Traits, doing, expectation, offer_of, storing,
+    Bands, Behaviour, Description, Habit, Reaction, Situation, Thermal, Traits, doing, expectation, offer_of, storing,
 };
 use crate::overrides::Preferences;
+use crate::phrases::{Alert, Kept, Reason};
 
 const LEVELS_C: (f64, f64) = (-50.0, 25.0);
 const TOLERANCE_K: f64 = 0.4;
@@ -109,7 +110,11 @@ impl Fridge {
 
 impl Behaviour for Fridge {
     fn traits(&self) -> Traits {
-        Traits { controls: &["boost", "comfort", "relax", "manual"], levels: LEVELS_C, ..Traits::COMPRESSOR }
+        Traits {
+            controls: &[WishKind::Boost, WishKind::Comfort, WishKind::Relax, WishKind::Manual],
+            levels: LEVELS_C,
+            ..Traits::COMPRESSOR
+        }
     }
 
     fn recall(&mut self, _: Now, memory: &Memory) {
@@ -155,7 +160,7 @@ impl Behaviour for Fridge {
         let thermal = self.thermal(situation);
         reaction.off_plan = thermal.as_ref().is_some_and(|thermal| thermal.is_off_plan(situation));
         let too_warm = thermal.is_some_and(|thermal| thermal.level > self.bands.now(situation).too_high + 2.0);
-        reaction.alarms.set("too_warm", too_warm, || "it is far too warm inside; see to the door and the food".into());
+        reaction.alarms.raise_while("too_warm", too_warm, || Alert::TooWarm);
     }
 
     fn offer(&self, situation: &Situation) -> emergency::Proposal {
@@ -186,11 +191,11 @@ impl Behaviour for Fridge {
         })
     }
 
-    fn describe(&self, situation: &Situation) -> Status {
+    fn describe(&self, situation: &Situation) -> Description {
         match self.thermal(situation) {
-            Some(thermal) => thermal.describe(situation, "food"),
-            None if situation.running => doing("on", "Its own thermostat is in charge", self.unsensed_satisfaction()),
-            None => doing("idle", "Off for a short while", self.unsensed_satisfaction()),
+            Some(thermal) => thermal.describe(situation, Kept::Food),
+            None if situation.running => doing(Doing::On, Reason::OwnThermostat, self.unsensed_satisfaction()),
+            None => doing(Doing::Idle, Reason::OffBriefly, self.unsensed_satisfaction()),
         }
     }
 }

@@ -3,11 +3,13 @@
 use jiff::Timestamp;
 use mahas_protocol::anticipation::{self, Slot, Store, StoreFlow};
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Flow, Roles, SetpointKind};
-use mahas_protocol::status::Status;
-use mahas_protocol::{Context, Invalid, Memory, Now, Watts, emergency, hours_between};
+use mahas_protocol::{Context, Doing, Fixed, Invalid, Memory, Now, Watts, emergency, hours_between};
 
 use super::echo::{Echo, Rest};
-use crate::equipment::{Behaviour, Habit, Reaction, Situation, Traits, doing, expectation, must_run, storing};
+use crate::equipment::{
+    Behaviour, Description, Habit, Reaction, Situation, Traits, doing, expectation, must_run, storing,
+};
+use crate::phrases::Reason;
 
 /// Corrections are learned for each three hours of the day, which catches shade.
 const PARTS_OF_DAY: usize = 8;
@@ -178,18 +180,16 @@ impl<S: Source> Behaviour for Generator<S> {
             .then(|| DeviceSet { power_w: self.cap.unwrap_or(situation.rating), ..DeviceSet::default() })
     }
 
-    fn describe(&self, situation: &Situation) -> Status {
+    fn describe(&self, situation: &Situation) -> Description {
         match situation.draw() {
-            _ if self.is_curtailed(situation) => {
-                doing("curtailed", "Held back, since the grid takes no more or charges for it", 100.0)
-            }
+            _ if self.is_curtailed(situation) => doing(Doing::Curtailed, Reason::Curtailed, 100.0),
             made if made > Watts::ZERO => doing(
-                "producing",
-                format!("At {:.0} % of its peak", 100.0 * made.as_f64() / situation.rating.as_f64()),
+                Doing::Producing,
+                Reason::Producing { percent: Fixed(100.0 * made.as_f64() / situation.rating.as_f64()) },
                 100.0,
             ),
-            _ if situation.power().trusted().is_none() => doing("idle", "Its production is not measured", 100.0),
-            _ => doing("idle", "Not producing", 100.0),
+            _ if situation.power().trusted().is_none() => doing(Doing::Idle, Reason::ProductionUnmeasured, 100.0),
+            _ => doing(Doing::Idle, Reason::NotProducing, 100.0),
         }
     }
 }

@@ -3,14 +3,17 @@
 use std::time::Duration;
 
 use mahas_protocol::anticipation::{self, Slot};
+use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{Equipment, Fallback, Quantity, Roles};
-use mahas_protocol::status::Status;
-use mahas_protocol::{Context, Home, Instant, Invalid, Memory, Now, Watts, emergency};
+use mahas_protocol::{Context, Doing, Home, Instant, Invalid, Memory, Now, Watts, emergency};
 use serde::Deserialize;
 
 use super::{KindSettings, load, needs_actuator};
 use crate::House;
-use crate::equipment::{Behaviour, Habit, Reaction, Situation, Traits, doing, expectation, ladder, offer_of};
+use crate::equipment::{
+    Behaviour, Description, Habit, Reaction, Situation, Traits, doing, expectation, ladder, offer_of,
+};
+use crate::phrases::Reason;
 
 /// Someone in the dark is worse off than any room that is merely cool.
 const DARK: f64 = -50.0;
@@ -65,7 +68,7 @@ struct Light {
 
 impl Behaviour for Light {
     fn traits(&self) -> Traits {
-        Traits { controls: &["boost", "manual"], ..Traits::UNWORN }
+        Traits { controls: &[WishKind::Boost, WishKind::Manual], ..Traits::UNWORN }
     }
 
     fn recall(&mut self, _: Now, memory: &Memory) {
@@ -115,15 +118,15 @@ impl Behaviour for Light {
         expectation(self.habit.expected(situation, slots, Watts::ZERO))
     }
 
-    fn describe(&self, situation: &Situation) -> Status {
+    fn describe(&self, situation: &Situation) -> Description {
         let percent = (100.0 * situation.granted.unwrap_or_default().as_f64() / situation.rating.as_f64()).round();
         let (action, reason) = match (situation.running, percent < 100.0) {
-            (true, true) => ("dimmed", "Dimmed, since power is short"),
-            (true, false) => ("on", "Someone is there"),
-            (false, _) if situation.is_occupied() => ("off", "It is light enough"),
-            (false, _) => ("off", "Nobody is there"),
+            (true, true) => (Doing::Dimmed, Reason::Dimmed),
+            (true, false) => (Doing::On, Reason::Occupied),
+            (false, _) if situation.is_occupied() => (Doing::Off, Reason::LightEnough),
+            (false, _) => (Doing::Off, Reason::Unoccupied),
         };
-        Status {
+        Description {
             level: Some(percent),
             unit: "%".into(),
             ..doing(action, reason, if self.wanted { percent } else { 100.0 })

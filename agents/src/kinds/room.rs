@@ -3,17 +3,19 @@
 use std::time::Duration;
 
 use mahas_protocol::anticipation::{self, Slot};
-use mahas_protocol::control::ComfortPeriod;
+use mahas_protocol::control::{ComfortPeriod, WishKind};
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Roles, SetpointKind};
-use mahas_protocol::status::Status;
-use mahas_protocol::{Comfort, Context, Home, Invalid, Memory, Now, Watts, emergency};
+use mahas_protocol::{Comfort, Context, Doing, Home, Invalid, Memory, Now, Watts, emergency};
 use serde::Deserialize;
 
 use super::{KindSettings, check_least_power, load};
 use crate::House;
 use crate::climate::{LEVELS_C, LIVING_ROOM, PLAUSIBLE, Plant, Space};
-use crate::equipment::{Bands, Behaviour, Reaction, Situation, Traits, doing, expectation, offer_of, storing};
+use crate::equipment::{
+    Bands, Behaviour, Description, Reaction, Situation, Traits, doing, expectation, offer_of, storing,
+};
 use crate::overrides::Preferences;
+use crate::phrases::Reason;
 
 /// A device that has not said by then whether it is on is taken to be off.
 const FOUND_WITHIN: Duration = Duration::from_secs(20);
@@ -135,7 +137,14 @@ impl Behaviour for Room {
             Traits::RELAY
         };
         Traits {
-            controls: &["boost", "away", "comfort", "relax", "manual", "balance"],
+            controls: &[
+                WishKind::Boost,
+                WishKind::Away,
+                WishKind::Comfort,
+                WishKind::Relax,
+                WishKind::Manual,
+                WishKind::Balance,
+            ],
             levels: LEVELS_C,
             needs_weather: true,
             temperature: PLAUSIBLE,
@@ -196,10 +205,10 @@ impl Behaviour for Room {
         Some(DeviceSet { power_w, setpoint_c: self.space.setpoint(), ..DeviceSet::default() })
     }
 
-    fn describe(&self, situation: &Situation) -> Status {
+    fn describe(&self, situation: &Situation) -> Description {
         self.space.describe(situation).unwrap_or_else(|| {
-            let state = if situation.running { "on" } else { "off" };
-            doing("waiting", format!("Left {state} while waiting for the first temperature"), 100.0)
+            let reason = if situation.running { Reason::LeftOnUnmeasured } else { Reason::LeftOffUnmeasured };
+            doing(Doing::Waiting, reason, 100.0)
         })
     }
 }

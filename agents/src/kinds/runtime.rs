@@ -1,15 +1,15 @@
 //! A pool pump, a dehumidifier, or anything else that should run so many hours a day.
 
 use mahas_protocol::anticipation::{self, Slot};
+use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{Equipment, Fallback, Roles};
-use mahas_protocol::status::Status;
 use mahas_protocol::{ClockTime, Context, Home, Invalid, Memory, Now, Watts, emergency};
 use serde::Deserialize;
 
 use super::daily_hours::DailyHours;
 use super::{KindSettings, load, needs_actuator};
 use crate::House;
-use crate::equipment::{Behaviour, Situation, Traits};
+use crate::equipment::{Behaviour, Description, Situation, Traits};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,7 +41,7 @@ struct Runtime(DailyHours);
 
 impl Behaviour for Runtime {
     fn traits(&self) -> Traits {
-        Traits { controls: &["boost", "manual"], steers_by: &[], ..Traits::COMPRESSOR }
+        Traits { controls: &[WishKind::Boost, WishKind::Manual], steers_by: &[], ..Traits::COMPRESSOR }
     }
 
     fn recall(&mut self, _: Now, memory: &Memory) {
@@ -64,7 +64,7 @@ impl Behaviour for Runtime {
         self.0.propose(situation, slots)
     }
 
-    fn describe(&self, situation: &Situation) -> Status {
+    fn describe(&self, situation: &Situation) -> Description {
         self.0.describe(situation)
     }
 }

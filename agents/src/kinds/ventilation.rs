@@ -1,15 +1,16 @@
 //! A fan that runs for CO2, for humidity, for so many hours a day, or for any of these together.
 
 use mahas_protocol::anticipation::{self, Slot};
+use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{Equipment, Fallback, Quantity, Roles};
-use mahas_protocol::status::Status;
-use mahas_protocol::{Context, Home, Invalid, Memory, Now, Watts, emergency};
+use mahas_protocol::{Context, Doing, Home, Invalid, Memory, Now, Watts, emergency};
 use serde::Deserialize;
 
 use super::daily_hours::DailyHours;
 use super::{KindSettings, load, needs_actuator};
 use crate::House;
-use crate::equipment::{Behaviour, Habit, Situation, Traits, doing, expectation, ladder};
+use crate::equipment::{Behaviour, Description, Habit, Situation, Traits, doing, expectation, ladder};
+use crate::phrases::Reason;
 
 /// Once running, it goes on until the air is this share of the range better than good enough.
 const OVERRUN: f64 = 0.2;
@@ -97,7 +98,11 @@ impl Fan {
 
 impl Behaviour for Fan {
     fn traits(&self) -> Traits {
-        Traits { controls: &["boost", "manual"], steers_by: &[Quantity::Co2, Quantity::Humidity], ..Traits::RELAY }
+        Traits {
+            controls: &[WishKind::Boost, WishKind::Manual],
+            steers_by: &[Quantity::Co2, Quantity::Humidity],
+            ..Traits::RELAY
+        }
     }
 
     fn recall(&mut self, _: Now, memory: &Memory) {
@@ -147,22 +152,26 @@ impl Behaviour for Fan {
         }
     }
 
-    fn describe(&self, situation: &Situation) -> Status {
+    fn describe(&self, situation: &Situation) -> Description {
         let Some(air) = self.air(situation) else {
             return if self.keeps_hours(situation) {
                 self.daily.describe(situation)
             } else {
-                doing("waiting", "Waiting for the first reading", 100.0)
+                doing(Doing::Waiting, Reason::AwaitingReading, 100.0)
             };
         };
         let (action, reason) = match (situation.running, self.clearing) {
-            (true, true) => ("running", "Clearing the air".to_owned()),
+            (true, true) => (Doing::Running, Reason::ClearingAir),
             (_, false) if self.keeps_hours(situation) => {
-                (if situation.running { "running" } else { "idle" }, self.daily.describe(situation).reason)
+                (if situation.running { Doing::Running } else { Doing::Idle }, self.daily.describe(situation).reason)
             }
-            (true, false) => ("running", "Running on; the air is good".to_owned()),
-            (false, _) => ("idle", "The air is good".to_owned()),
+            (true, false) => (Doing::Running, Reason::RunningOn),
+            (false, _) => (Doing::Idle, Reason::AirIsGood),
         };
-        Status { level: Some(air.level), unit: air.unit.into(), ..doing(action, reason, 100.0 * (1.0 - air.badness)) }
+        Description {
+            level: Some(air.level),
+            unit: air.unit.into(),
+            ..doing(action, reason, 100.0 * (1.0 - air.badness))
+        }
     }
 }

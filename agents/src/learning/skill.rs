@@ -1,8 +1,10 @@
 //! How well a room's model has foreseen the next hours lately, and so how boldly heat may be shifted.
 
+use mahas_protocol::Fixed;
 use serde::{Deserialize, Serialize};
 
 use super::room_model::{Estimate, Inputs};
+use crate::phrases::Reservation;
 
 /// About as far as heat is shifted.
 const TRIAL_HOURS: f64 = 3.0;
@@ -61,11 +63,11 @@ impl Skill {
     }
 
     /// Why it is not bold, if it is not.
-    pub fn reservation(&self) -> Option<String> {
+    pub fn reservation(&self) -> Option<Reservation> {
         if self.trials >= TRIALS_TO_CONDEMN && self.accuracy() < 0.7 {
-            Some(format!("its three-hour forecasts have lately missed by {:.1} K", self.mean_miss_k))
+            Some(Reservation::Missing { miss_k: Fixed(self.mean_miss_k) })
         } else {
-            (self.boldness() < 0.7).then(|| "it is still learning the room".into())
+            (self.boldness() < 0.7).then_some(Reservation::Learning)
         }
     }
 }
@@ -95,7 +97,7 @@ mod tests {
         assert_eq!([boldness(20, -0.9), boldness(3, 1.5)], [50.0, 0.0]);
         assert_eq!(after(20, 0.2, false).reservation(), None);
         assert_eq!(
-            after(20, 0.9, false).reservation().unwrap(),
+            after(20, 0.9, false).reservation().unwrap().to_string(),
             "its three-hour forecasts have lately missed by 0.9 K"
         );
     }

@@ -1,6 +1,6 @@
 //! What the resource agent makes of each message.
 
-use mahas_protocol::control::Wish;
+use mahas_protocol::control::{Wish, WishKind};
 use mahas_protocol::device::DeviceState;
 use mahas_protocol::emergency::{Demand, Proposal, Proposition};
 use mahas_protocol::status::{Presence, Status};
@@ -10,6 +10,7 @@ use super::mains::Sight;
 use super::roster::Offer;
 use super::{AFTER_SHEDDING, Resource};
 use crate::overrides::read_control;
+use crate::phrases::Refusal;
 
 impl Resource {
     pub(super) fn read(&mut self, cx: &mut Context, message: &Message) -> Result<(), BadMessage> {
@@ -82,12 +83,12 @@ impl Resource {
         }
         if presence.takes_part_in(Mechanism::Emergency) {
             self.admit(&id)?;
-            if presence.controls.iter().any(|control| control == "manual") {
+            if presence.takes(WishKind::Manual) {
                 self.roster.pausable.insert(id.clone());
             }
             self.roster.present.insert(id);
         } else if self.roster.present.remove(&id) | self.roster.offers.contains_key(&id) {
-            self.dismiss(cx, &id, "it has left");
+            self.dismiss(cx, &id, Refusal::Left);
             self.on_answer(cx, &id);
         }
         Ok(())
@@ -117,7 +118,7 @@ impl Resource {
         let draws = proposal.options.iter().all(|option| option.power_w >= Watts::ZERO);
         BadMessage::unless(configured || draws, "an agent outside the configuration cannot offer negative power")?;
         if standing && proposal.options.is_empty() {
-            self.dismiss(cx, &id, "the offer was withdrawn");
+            self.dismiss(cx, &id, Refusal::OfferWithdrawn);
         } else if standing || self.open.as_ref().is_some_and(|open| open.is_answered_by(&proposal)) {
             self.admit(&id)?;
             let offer = Offer::new(cx.now.steady, proposal, configured);

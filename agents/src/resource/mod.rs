@@ -28,6 +28,7 @@ mod settings;
 
 use std::time::Duration;
 
+use mahas_protocol::control::WishKind;
 use mahas_protocol::status::{Presence, Status};
 use mahas_protocol::{
     AgentId, Alarms, Context, Instant, Mechanism, Memory, Message, Node, Now, Topic, Watts, earliest,
@@ -44,6 +45,7 @@ use self::peak::PeakTracker;
 use self::roster::Roster;
 pub use self::settings::GridSettings;
 use crate::overrides::Overrides;
+use crate::phrases::{Alert, Refusal};
 use crate::questions::Questions;
 use crate::rate::Rate;
 use crate::{House, NegotiationSettings};
@@ -158,12 +160,15 @@ impl Resource {
         let now = cx.now.steady;
         self.recheck = None;
         let Some(limit) = self.ledger.budget().overloaded() else {
-            self.alarms.set("overload", false, String::new);
+            self.alarms.clear("overload");
             return;
         };
         let outcome = Auction::new(now, &self.rules, &self.roster, &self.ledger).shed();
         let (name, watts) = (self.ledger.limits.list()[limit].name.clone(), self.ledger.budget().limit(limit));
-        let reason = format!("{} was over its limit of {watts}", if limit == MAIN { "the house" } else { &name });
+        let reason = match limit {
+            MAIN => Refusal::HouseOverloaded { limit: watts },
+            _ => Refusal::CircuitOverloaded { name: name.clone(), limit: watts },
+        };
         let mut cuts = outcome.awards;
         cuts.retain(|award| award.option.power_w < self.ledger.held(&award.agent));
         for award in &cuts {
@@ -176,9 +181,7 @@ impl Resource {
         }
         let is_starting = self.ledger.awaited_until(now).is_some() || self.ledger.mains().sight(now) == Sight::Awaited;
         let helpless = !outcome.fits && self.last_negotiation > 1 && !is_starting;
-        self.alarms.set("overload", helpless, || {
-            format!("{name} is over its limit of {watts}, and nothing more can be switched off")
-        });
+        self.alarms.raise_while("overload", helpless, || Alert::Overload { name, limit: watts });
         let stuck = self.ledger.budget().bookings().filter_map(|(_, booking)| stuck_from(booking, &self.rules, true));
         let impatient = stuck.filter(|&from| from > now).min();
         self.recheck = earliest([impatient, self.ledger.mains().next_doubt(now)]);
@@ -225,7 +228,7 @@ impl Node for Resource {
     }
 
     fn on_connect(&mut self, cx: &mut Context) {
-        let controls = ["limit", "resume"].map(str::to_owned).into();
+        let controls = [WishKind::Limit, WishKind::Resume].map(|control| control.name().to_owned()).into();
         cx.retain(Topic::Presence(AgentId::grid()), &Presence { controls, ..Presence::of_service(KIND) });
         self.hand_over(cx, Heirs::Outsiders);
         cx.commit("epoch", &self.ledger.epoch());

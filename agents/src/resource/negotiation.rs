@@ -9,6 +9,7 @@ use super::Resource;
 use super::auction::Auction;
 use super::budget::MAIN;
 use super::handover::Heirs;
+use crate::phrases::Refusal;
 
 pub struct Negotiation {
     number: u64,
@@ -30,7 +31,7 @@ impl Resource {
         self.start_pending(cx);
         self.give_up_pending(cx);
         for id in self.roster.lapsed(now) {
-            self.dismiss(cx, &id, "the offer is ten minutes old");
+            self.dismiss(cx, &id, Refusal::OfferOld);
         }
         // An offer from someone who never announced a presence holds for one negotiation.
         let strangers =
@@ -70,7 +71,7 @@ impl Resource {
             // On a busy host one late answer is no reason to stop a heater, which would then have to rest.
             let is_excused = !self.ledger.is_outsider(id) && self.roster.excuse(id);
             if !is_excused {
-                self.dismiss(cx, id, "no answer");
+                self.dismiss(cx, id, Refusal::NoAnswer);
             }
         }
         let now = cx.now.steady;

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use mahas_protocol::status::{CircuitLoad, Status, Supply};
-use mahas_protocol::{AgentId, Context, Instant, Satisfaction, Topic, Watts};
+use mahas_protocol::{AgentId, Context, Doing, Instant, Phrased, Satisfaction, Topic, Watts};
 
 use super::Resource;
 use super::budget::MAIN;
 use super::mains::Sight;
+use crate::phrases::Reason;
 
 /// Lets the messages that switch something go first.
 const DELAY: Duration = Duration::from_millis(200);
@@ -19,14 +20,14 @@ impl Resource {
 
     pub(super) fn report(&mut self, cx: &mut Context) {
         let status = self.status(cx);
-        if self.last_status.as_ref() != Some(&status) {
+        if self.last_status.as_ref() != Some(&status.payload) {
             self.status_rate.record(cx.now.steady);
             cx.retain(Topic::Status(AgentId::grid()), &status);
-            self.last_status = Some(status);
+            self.last_status = Some(status.payload);
         }
     }
 
-    fn status(&self, cx: &Context) -> Status {
+    fn status(&self, cx: &Context) -> Phrased<Status> {
         let (ledger, now) = (&self.ledger, cx.now.steady);
         let (budget, mains) = (ledger.budget(), ledger.mains());
         let (limit_w, sight) = (budget.limit(MAIN), mains.sight(now));
@@ -40,26 +41,24 @@ impl Resource {
             power => 100.0 * (limit_w - power).as_f64() / (limit_w - nominal).as_f64(),
         };
         let (action, reason) = match sight {
-            _ if power_w > limit_w => ("overloaded", format!("{} over the limit of {limit_w}", power_w - limit_w)),
-            Sight::Awaited => ("starting", "waiting for the first meter reading".into()),
-            Sight::Blind => {
-                ("cautious", format!("the meter is not trusted, so {} is assumed for the rest", mains.base(now, MAIN)))
+            _ if power_w > limit_w => {
+                (Doing::Overloaded, Reason::OverLimit { excess: power_w - limit_w, limit: limit_w })
             }
-            _ if power_w < Watts::ZERO => ("exporting", format!("{} goes to the grid", -power_w)),
-            _ => ("supplying", format!("{} of {limit_w} is free", limit_w - power_w)),
+            Sight::Awaited => (Doing::Starting, Reason::AwaitingMeter),
+            Sight::Blind => (Doing::Cautious, Reason::MeterUntrusted { base: mains.base(now, MAIN) }),
+            _ if power_w < Watts::ZERO => (Doing::Exporting, Reason::Exporting { power: -power_w }),
+            _ => (Doing::Supplying, Reason::Free { free: limit_w - power_w, limit: limit_w }),
         };
         let circuits = ledger.limits.list().iter().enumerate().skip(1).map(|(index, limit)| {
             let (power_w, base_w) = (ledger.flow(now, index), mains.base(now, index));
             (limit.name.clone(), CircuitLoad { power_w, base_w, limit_w: budget.limit(index) })
         });
-        Status {
+        let mut status = Status::saying(action, reason, &self.alarms);
+        self.questions.list_in(&mut status);
+        status.map(|said| Status {
             satisfaction: Satisfaction::new(satisfaction).shown(),
             power_w,
-            action: action.into(),
-            reason,
             overrides: self.overrides.list().to_vec(),
-            alarms: self.alarms.list().to_vec(),
-            questions: self.questions.open(),
             supply: Some(Supply {
                 limit_w,
                 base_w: ledger.base(now),
@@ -70,7 +69,7 @@ impl Resource {
                 balance: ledger.balance(now),
                 overloads: self.overloads,
             }),
-            ..Status::default()
-        }
+            ..said
+        })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use mahas_protocol::emergency::{PowerOption, Proposal, Trouble};
-use mahas_protocol::{AgentId, Instant, Satisfaction, Watts};
+use mahas_protocol::{AgentId, Instant, Phrased, Satisfaction, Watts};
 
 const STANDING_LIFE: Duration = Duration::from_secs(600);
 
@@ -15,7 +15,7 @@ pub struct Offer {
     pub must_run: bool,
     /// A capacity tariff yields to it.
     pub firm: bool,
-    pub trouble: Option<Trouble>,
+    pub trouble: Option<Phrased<Trouble>>,
     /// For a standing offer.
     pub until: Option<Instant>,
     /// It has already stood in for an answer that did not come.
@@ -24,7 +24,7 @@ pub struct Offer {
 
 impl Offer {
     pub fn new(now: Instant, proposal: Proposal, configured: bool) -> Self {
-        let Proposal { negotiation, mut options, complete, must_run, firm, trouble, .. } = proposal;
+        let Proposal { negotiation, mut options, complete, must_run, firm, trouble, phrases, .. } = proposal;
         let must_run = must_run && !options.is_empty();
         if must_run {
             options.truncate(1);
@@ -39,7 +39,7 @@ impl Offer {
             complete: complete || must_run || negotiation.is_none(),
             must_run: must_run && configured,
             firm: firm && configured,
-            trouble,
+            trouble: trouble.map(|payload| Phrased { payload, phrases }),
             until: negotiation.is_none().then_some(now + STANDING_LIFE),
             is_reused: false,
         }

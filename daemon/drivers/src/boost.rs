@@ -6,6 +6,7 @@ use mahas_protocol::device::Fallback;
 use mahas_protocol::{Alarms, Instant, Message, Now, Watts};
 
 use crate::link::DeviceLink;
+use crate::phrases::DeviceAlert;
 use crate::relay::Relay;
 use crate::state::Outbox;
 
@@ -46,13 +47,10 @@ impl Boost {
     }
 
     pub fn raise_alarms(&self, now: Instant, alarms: &mut Alarms) {
-        alarms.set(
+        alarms.raise_while(
             "boost_unconfirmed",
             self.link.is_away(now) || self.relay.ignores(now, &self.link).is_some(),
-            || {
-                let place = self.link.device.keys.place();
-                format!("the boost contact {place:?} does not confirm its commands; check its power and its network")
-            },
+            || DeviceAlert::BoostUnconfirmed { place: format!("{:?}", self.link.device.keys.place()) },
         );
     }
 }

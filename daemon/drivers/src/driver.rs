@@ -11,6 +11,7 @@ use crate::device::{Quantity, Role};
 use crate::link::{self, DeviceLink, News};
 use crate::metering::Metering;
 use crate::orders::{Order, Orders};
+use crate::phrases::DeviceAlert;
 use crate::senses::Senses;
 use crate::settings::Devices;
 use crate::state::{Outbox, State};
@@ -208,9 +209,9 @@ impl Driver {
         // One that is away has an alarm of its own, and an inverter may sleep at night.
         let is_there = self.meter.is_some_and(|index| !self.links[index].is_away(now));
         let is_due = self.metering.is_regular(self.asking_period()) && self.equipment.flow != Flow::Generator;
-        self.state.alarms.set("power_reading_stale", is_stale && is_there && is_due, || {
-            "its own meter has stopped reporting, so it is counted at what it was told; check the meter".into()
-        });
+        self.state
+            .alarms
+            .raise_while("power_reading_stale", is_stale && is_there && is_due, || DeviceAlert::ReadingStale);
     }
 
     /// Keeps the reading fresh while anything may flow, and says when to look again.

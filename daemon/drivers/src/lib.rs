@@ -16,6 +16,7 @@ mod mains;
 mod metering;
 mod orders;
 mod payload;
+mod phrases;
 mod power;
 mod relay;
 mod report;

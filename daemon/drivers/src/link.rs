@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::device::{Device, Keys, Quantity, Role, Unit};
 use crate::dialect::{Dialect, Setup};
 use crate::payload;
+use crate::phrases::{Advice, DeviceAlert, Hardware};
 use crate::power::{Combiner, Reading};
 use crate::report::Report;
 use crate::timing::{PATIENCE, first_after};
@@ -213,20 +214,24 @@ impl DeviceLink {
     }
 
     pub fn raise_alarms(&self, now: Instant, alarms: &mut Alarms) {
-        let name = match self.role {
-            Role::Switch => "switch_unreachable",
-            Role::Setpoint => "setpoint_unreachable",
-            Role::Meter => "meter_unreachable",
+        let (name, part) = match self.role {
+            Role::Switch => ("switch_unreachable", Hardware::Switch),
+            Role::Setpoint => ("setpoint_unreachable", Hardware::Setpoint),
+            Role::Meter => ("meter_unreachable", Hardware::Meter),
             // Battery sensors are offline whenever they sleep. The agent judges the age of their readings.
             Role::Sensor => return,
         };
         let text = || {
-            let how = if self.said_offline() { "is offline" } else { "does not answer" };
-            let advice = self.trouble().unwrap_or_else(|| "check its power, its network and its topic".into());
-            format!("the {} {:?} {how}; {advice}", self.role.key(), self.device.keys.place())
+            let (place, advice) =
+                (format!("{:?}", self.device.keys.place()), self.trouble().unwrap_or(Advice::CheckTopic));
+            if self.said_offline() {
+                DeviceAlert::Offline { part, place, advice }
+            } else {
+                DeviceAlert::Unanswering { part, place, advice }
+            }
         };
-        if !alarms.set(name, self.is_away(now), text) && self.connection.is_some() {
-            alarms.reword(name, text);
+        if !alarms.raise_while(name, self.is_away(now), text) && self.connection.is_some() {
+            alarms.restate(name, text);
         }
     }
 
@@ -236,9 +241,10 @@ impl DeviceLink {
     }
 
     /// What its connection has to say about its absence. `None` on MQTT.
-    pub fn trouble(&self) -> Option<String> {
+    pub fn trouble(&self) -> Option<Advice> {
         let Connection { name, trouble, .. } = self.connection.as_ref()?;
-        Some(format!("connection {name}: {}", trouble.as_deref().unwrap_or("check the device's power and network")))
+        let advice = trouble.clone().map_or(Advice::CheckDevice, |words| Advice::Quoted { words });
+        Some(Advice::Connection { name: name.clone(), advice: Box::new(advice) })
     }
 }
 

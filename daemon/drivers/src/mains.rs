@@ -7,6 +7,7 @@ use mahas_protocol::{AgentId, Context, Instant, Message, Node};
 use crate::device::Quantity;
 use crate::flood::Flood;
 use crate::link::{self, DeviceLink};
+use crate::phrases::DeviceAlert;
 use crate::power::Reading;
 use crate::settings::Meter;
 use crate::state::{Outbox, State};
@@ -50,13 +51,12 @@ impl Mains {
             return;
         };
         self.slow_gaps = if gap > TOO_SLOW { self.slow_gaps.saturating_add(1) } else { 0 };
-        self.state.alarms.set("meter_slow", self.slow_gaps >= SLOW_GAPS, || {
-            format!(
-                "the mains meter reports only every {} s, so an overload can trip the breaker before it is seen; make \
-                 it report at least every 10 s{}",
-                gap.as_secs(),
-                self.link.dialect.speed_advice().map(|advice| format!(": {advice}")).unwrap_or_default()
-            )
+        self.state.alarms.raise_while("meter_slow", self.slow_gaps >= SLOW_GAPS, || {
+            let alert = DeviceAlert::MeterSlow { seconds: gap.as_secs() };
+            match self.link.dialect.speed_advice() {
+                Some(advice) => DeviceAlert::Advised { alert: Box::new(alert), advice },
+                None => alert,
+            }
         });
     }
 

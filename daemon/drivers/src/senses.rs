@@ -6,6 +6,7 @@ use mahas_protocol::{Alarms, Instant};
 
 use crate::device::{Quantity, Role};
 use crate::link::{DeviceLink, News};
+use crate::phrases::DeviceAlert;
 
 /// A sensor that sleeps is gone again within this time of connecting, its will included.
 const SHORT_VISIT: Duration = Duration::from_secs(180);
@@ -50,9 +51,9 @@ impl Senses {
     pub fn raise_alarms(&self, links: &[DeviceLink], alarms: &mut Alarms) {
         // The other roles have alarms of their own.
         let lost = self.lost.iter().map(|&index| &links[index]).find(|link| link.role == Role::Sensor);
-        alarms.set("sensor_offline", lost.is_some(), || {
+        alarms.raise_while("sensor_offline", lost.is_some(), || {
             let place = lost.map(|link| link.device.keys.place()).unwrap_or_default();
-            format!("the sensor {place:?} is offline, so what it last said no longer counts; check its battery")
+            DeviceAlert::SensorOffline { place: format!("{place:?}") }
         });
     }
 }

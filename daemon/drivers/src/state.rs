@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mahas_protocol::device::{DeviceState, Seen};
-use mahas_protocol::{AgentId, Alarms, Celsius, Context, Instant, Kwh, Message, Now, Topic};
+use mahas_protocol::{AgentId, Alarms, Celsius, Context, Instant, Kwh, Message, Now, Phrased, Topic};
 
 use crate::device::Quantity;
 use crate::power::Reading;
@@ -139,7 +139,10 @@ impl State {
         }
         if std::mem::take(&mut self.repeat) || self.published.as_ref() != Some(&self.known) {
             self.note_release(cx.now.steady);
-            cx.retain(Topic::DeviceState(self.id.clone()), &self.known);
+            cx.retain(
+                Topic::DeviceState(self.id.clone()),
+                &Phrased { payload: &self.known, phrases: self.alarms.phrases() },
+            );
             self.published = Some(self.known.clone());
         }
         outbox.later.into_iter().for_each(|message| cx.send(message));

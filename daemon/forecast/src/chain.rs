@@ -4,11 +4,12 @@ use std::any::Any;
 
 use jiff::Timestamp;
 use mahas_protocol::forecast::{Feed, Forecast, MOST_POINTS};
-use mahas_protocol::{Alarms, BadMessage, Context, Home, Job, JobResult, Memory, Message, Topic, Validate};
+use mahas_protocol::{Alarms, BadMessage, Context, Day, Home, Job, JobResult, Memory, Message, Topic, Validate, Words};
 use serde::Deserialize;
 
 use crate::gateway::Network;
 use crate::meter::{Heard, LONGEST_SILENCE};
+use crate::phrases::{FeedName, ForecastAlert, ForecastReason};
 use crate::poller::Poller;
 use crate::series::{FeedPoint, PAST_H, add, clip, hour_of, known_until, merge, shift, tidy};
 use crate::settings::Named;
@@ -42,7 +43,7 @@ pub trait Finish<P: FeedPoint>: Send {
     }
 
     /// What the owner must bring up to date.
-    fn outdated(&self, _now: Timestamp) -> Option<String> {
+    fn outdated(&self, _now: Timestamp) -> Option<ForecastAlert> {
         None
     }
 }
@@ -64,7 +65,7 @@ pub trait AnyChain: Send {
     /// Publishes if there is news, or `anyway`, and says whether it did.
     fn publish(&mut self, cx: &mut Context, anyway: bool) -> bool;
     /// Sets the feed's alarms, and says how it stands.
-    fn review(&self, now: Timestamp, is_starting: bool, alarms: &mut Alarms) -> String;
+    fn review(&self, now: Timestamp, is_starting: bool, alarms: &mut Alarms) -> ForecastReason;
 }
 
 pub struct Chain<P> {
@@ -194,8 +195,8 @@ impl<P: FeedPoint> AnyChain for Chain<P> {
         publishes
     }
 
-    fn review(&self, now: Timestamp, is_starting: bool, alarms: &mut Alarms) -> String {
-        let feed = P::FEED.name();
+    fn review(&self, now: Timestamp, is_starting: bool, alarms: &mut Alarms) -> ForecastReason {
+        let (key, feed) = (P::FEED.name(), FeedName::from(P::FEED));
         let in_use = &self.pollers[..self.needed(now)];
         let until = known_until(&self.published.points, now);
         let is_estimating = self.published.points.last().is_some_and(|last| last.is_estimated() && last.end() > now);
@@ -204,32 +205,33 @@ impl<P: FeedPoint> AnyChain for Chain<P> {
             let is_serious =
                 |failure: &&Failure| failure.outlook == Outlook::Lasting || poller.setbacks >= SETBACKS_BEFORE_ALARM;
             let failure = poller.failure.as_ref().filter(is_serious).filter(|_| index < in_use.len());
-            alarms.set(&format!("{feed}_{}_failing", poller.name.replace('-', "_")), failure.is_some(), || {
-                format!("no {feed} from {}: {}", poller.name, failure.map_or("", |failure| &failure.text))
+            alarms.raise_while(&format!("{key}_{}_failing", poller.name.replace('-', "_")), failure.is_some(), || {
+                let failure = failure.map(|failure| failure.text.clone()).unwrap_or_default();
+                ForecastAlert::Failing { feed, source: poller.name, failure }
             });
         }
         let mut daily =
             in_use.iter().filter(|poller| matches!(poller.about.cadence, Cadence::DayAhead { .. })).peekable();
         let is_late = is_estimating && daily.peek().is_some() && daily.all(|poller| poller.is_late(now, LATE_ALARM_H));
-        alarms.set(&format!("{feed}_late"), is_late && !is_starting, || {
-            "prices that are due have not come, so the plan rests on an estimate".to_owned()
-        });
+        alarms.raise_while(&format!("{key}_late"), is_late && !is_starting, || ForecastAlert::Late);
         let outdated = self.finish.outdated(now);
-        alarms.set(&format!("{feed}_outdated"), outdated.is_some(), || outdated.clone().unwrap_or_default());
+        alarms.raise_while(&format!("{key}_outdated"), outdated.is_some(), || {
+            outdated.as_ref().map(Words::of).unwrap_or_default()
+        });
         // A meter tells a new price only once it holds.
         let then = if in_use.iter().any(|poller| poller.about.reads_meter) { add(now, -LONGEST_SILENCE) } else { now };
         let is_missing = until == now && known_until(&self.published.points, then) == then;
-        alarms.set(&format!("{feed}_missing"), is_missing && !is_starting, || match is_estimating {
-            true => "the present price is not known, so the plan rests on an estimate".to_owned(),
-            false => format!("there is no {feed} forecast for the present"),
+        alarms.raise_while(&format!("{key}_missing"), is_missing && !is_starting, || match is_estimating {
+            true => ForecastAlert::PriceUnknown,
+            false => ForecastAlert::Missing { feed },
         });
 
-        let day = self.home.timezone.to_datetime(until).strftime("%a %-d %b %H:%M");
+        let (day, clock) = (Day::Near(self.home.timezone.to_datetime(until).date()), self.home.time_of_day(until));
         match (until > now, is_estimating) {
-            (true, true) => format!("{feed} known until {day}, then estimated"),
-            (true, false) => format!("{feed} known until {day}"),
-            (false, true) => format!("{feed} estimated"),
-            (false, false) => format!("no {feed} forecast"),
+            (true, true) => ForecastReason::KnownThenEstimated { feed, day, clock },
+            (true, false) => ForecastReason::Known { feed, day, clock },
+            (false, true) => ForecastReason::Estimated { feed },
+            (false, false) => ForecastReason::Missing { feed },
         }
     }
 }

@@ -6,11 +6,13 @@ use mahas_protocol::device::DeviceState;
 use mahas_protocol::forecast::{Feed, Forecast};
 use mahas_protocol::status::{Presence, Status};
 use mahas_protocol::{
-    AgentId, Alarms, BadMessage, Context, Home, Instant, Invalid, JobResult, Memory, Message, Node, Now, Topic,
+    AgentId, Alarms, BadMessage, Clauses, Context, Doing, Home, Instant, Invalid, JobResult, Memory, Message, Node,
+    Now, Phrased, Topic,
 };
 
 use crate::chain::{AnyChain, Chain};
 use crate::meter::Heard;
+use crate::phrases::{ForecastAlert, ForecastReason};
 use crate::series::FeedPoint;
 use crate::settings::Settings;
 
@@ -57,7 +59,7 @@ struct Gateway {
     /// Keys saved for sources, zones or places that are no longer configured.
     leftovers: Vec<String>,
     alarms: Alarms,
-    status: Option<Status>,
+    status: Option<Phrased<Status>>,
     started: Instant,
     tick: Option<Instant>,
 }
@@ -67,7 +69,9 @@ impl Gateway {
         match chain {
             Some(Ok(chain)) => self.chains.push(Box::new(chain)),
             Some(Err(invalid)) => {
-                self.alarms.set(&format!("{}_invalid", P::FEED.name()), true, || invalid.to_string());
+                self.alarms.raise_while(&format!("{}_invalid", P::FEED.name()), true, || ForecastAlert::Invalid {
+                    fault: invalid.to_string(),
+                });
             }
             None => {}
         }
@@ -82,11 +86,10 @@ impl Gateway {
         let states: Vec<_> =
             self.chains.iter().map(|chain| chain.review(now.wall, is_starting, &mut self.alarms)).collect();
         let (action, reason) = match states.is_empty() {
-            true => ("idle", "no source is configured".to_owned()),
-            false => ("forecasting", states.join("; ")),
+            true => (Doing::Idle, ForecastReason::NoSource),
+            false => (Doing::Forecasting, ForecastReason::Feeds { feeds: Clauses(states) }),
         };
-        let status =
-            Status { action: action.to_owned(), reason, alarms: self.alarms.list().to_vec(), ..Status::default() };
+        let status = Status::saying(action, reason, &self.alarms);
         if self.status.as_ref() != Some(&status) {
             cx.retain(Topic::Status(AgentId::forecast()), &status);
             self.status = Some(status);

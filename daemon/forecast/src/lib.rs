@@ -15,6 +15,7 @@ mod meter;
 mod national;
 mod once;
 mod past;
+mod phrases;
 mod poller;
 mod pricing;
 mod series;

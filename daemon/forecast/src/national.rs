@@ -8,6 +8,7 @@ use mahas_protocol::{Home, Invalid};
 use serde::Deserialize;
 
 use crate::choice::Choices;
+use crate::phrases::{ForecastAlert, Keys};
 use crate::settings::TariffSettings;
 use crate::sources::TariffSource;
 
@@ -125,14 +126,12 @@ pub struct Expiry {
 }
 
 impl Expiry {
-    pub fn warning(&self, today: Date) -> Option<String> {
+    pub(crate) fn warning(&self, today: Date) -> Option<ForecastAlert> {
         let past = || self.keys.iter().filter(|&&(_, last)| last < today);
-        let (last, keys) = (past().map(|&(_, last)| last).min()?, past().map(|&(key, _)| key).collect::<Vec<_>>());
-        Some(format!(
-            "{} knows {} only until {last}, and goes on with the old value: give today's in [tariff], or update mahas",
-            self.name,
-            keys.join(" and ")
-        ))
+        let last = past().map(|&(_, last)| last).min()?;
+        let both = |first, second| Keys::Both { first: Box::new(first), second: Box::new(second) };
+        let keys = past().map(|&(key, _)| Keys::One { key }).reduce(both)?;
+        Some(ForecastAlert::Outdated { tariff: self.name, keys, last })
     }
 }
 

@@ -12,6 +12,7 @@ use crate::chain::Finish;
 use crate::dated::Dated;
 use crate::estimate;
 use crate::national::Expiry;
+use crate::phrases::ForecastAlert;
 use crate::series::{by_hour, clip, cover, firm, price};
 use crate::settings::TariffSettings;
 use crate::source::{About, Failure, Prices};
@@ -165,7 +166,7 @@ impl Finish<TariffPoint> for Pricing {
         billed.iter().map(retail).collect()
     }
 
-    fn outdated(&self, now: Timestamp) -> Option<String> {
+    fn outdated(&self, now: Timestamp) -> Option<ForecastAlert> {
         self.expiry.warning(self.day_of(now))
     }
 

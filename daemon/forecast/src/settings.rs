@@ -258,7 +258,7 @@ impl Settings {
 
     /// Which values of a national tariff have run out by `now`.
     pub fn outdated(&self, home: &Home, now: Timestamp) -> Option<String> {
-        self.tariff_chain(home)?.ok()?.finish.outdated(now)
+        self.tariff_chain(home)?.ok()?.finish.outdated(now).map(|alert| alert.to_string())
     }
 
     /// What is allowed, but worth knowing.

@@ -2,15 +2,15 @@
 
 use jiff::civil::DateTime;
 use jiff::{Timestamp, Zoned};
-use mahas_protocol::control::{Control, Wish};
+use mahas_protocol::control::{Control, Wish, WishKind};
 use mahas_protocol::dispatch::{Cancel, Terms};
 use mahas_protocol::{AgentId, BadMessage, ClockTime, Comfort, Kwh, Message, Topic, Validate};
 
 use crate::discovery::Profile;
 use crate::state::Member;
 
-fn resume(what: &str) -> Wish {
-    Wish::Resume { what: Some(what.into()) }
+fn resume(what: WishKind) -> Wish {
+    Wish::Resume { what: Some(what.name().into()) }
 }
 
 fn number(text: &str, least: f64, most: f64) -> Result<f64, BadMessage> {
@@ -31,11 +31,12 @@ impl Member {
         let wishes = match (key, text) {
             ("boost", "ON") | ("preset_mode", "boost") => vec![Wish::Boost],
             ("away", "ON") | ("preset_mode", "away") => vec![Wish::Away],
-            ("boost" | "away", "OFF") => vec![resume(key)],
-            ("preset_mode", "none") => vec![resume("boost"), resume("away")],
+            ("boost", "OFF") => vec![resume(WishKind::Boost)],
+            ("away", "OFF") => vec![resume(WishKind::Away)],
+            ("preset_mode", "none") => vec![resume(WishKind::Boost), resume(WishKind::Away)],
             ("surplus_only", "ON" | "OFF") => vec![Wish::SurplusOnly { on: text == "ON" }],
             ("mode", "off") => vec![Wish::Manual { on: false }],
-            ("mode", "heat_cool") => vec![resume("manual")],
+            ("mode", "heat_cool") => vec![resume(WishKind::Manual)],
             ("balance", _) => vec![Wish::Balance { value: number(text, -1.0, 1.0)? }],
             ("temperature_low" | "temperature_high", _) => {
                 let wish = self.move_band(key == "temperature_low", number(text, -50.0, 100.0)?, now.datetime())?;

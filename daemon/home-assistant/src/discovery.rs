@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use mahas_protocol::control::WishKind;
 use mahas_protocol::status::Presence;
 use mahas_protocol::{AgentId, Topic};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+
+use crate::state::PRESETS;
 
 pub const ROOT: &str = "mahas/home-assistant";
 pub const OWN_STATUS: &str = "mahas/home-assistant/status";
@@ -37,8 +40,8 @@ impl Profile {
         self.kind == "ev-charger"
     }
 
-    fn takes(&self, control: &str) -> bool {
-        self.controls.iter().any(|name| name == control)
+    fn takes(&self, control: WishKind) -> bool {
+        self.controls.iter().any(|name| name == control.name())
     }
 }
 
@@ -136,13 +139,13 @@ impl<'a> Entities<'a> {
             ("%", "battery" | "ev-charger") => self.measurement("level", "Charge", Some("battery"), "%"),
             (unit, _) => self.measurement("level", "Level", None, unit),
         }
-        if profile.takes("boost") {
+        if profile.takes(WishKind::Boost) {
             self.control("boost", "switch", json!({ "name": "Boost", "icon": "mdi:lightning-bolt" }));
         }
-        if profile.takes("surplus_only") {
+        if profile.takes(WishKind::SurplusOnly) {
             self.control("surplus_only", "switch", json!({ "name": "Surplus only", "icon": "mdi:solar-power" }));
         }
-        if profile.kind == "room" && profile.takes("comfort") {
+        if profile.kind == "room" && profile.takes(WishKind::Comfort) {
             self.add_climate(profile);
         }
         if profile.takes_orders {
@@ -152,7 +155,7 @@ impl<'a> Entities<'a> {
 
     /// A comfort band is a range of temperatures, whether the room heats or cools.
     fn add_climate(&mut self, profile: &Profile) {
-        let modes = if profile.takes("manual") { json!(["heat_cool", "off"]) } else { json!(["heat_cool"]) };
+        let modes = if profile.takes(WishKind::Manual) { json!(["heat_cool", "off"]) } else { json!(["heat_cool"]) };
         let state = state_topic(self.id);
         let mut config = json!({
             "name": null, "modes": modes, "temperature_unit": "C", "min_temp": 5, "max_temp": 35, "temp_step": 0.5,
@@ -160,7 +163,7 @@ impl<'a> Entities<'a> {
             "current_temperature_topic": state, "current_temperature_template": field("level"),
             "action_topic": state, "action_template": field("hvac_action"),
         });
-        let presets: Vec<_> = ["boost", "away"].into_iter().filter(|preset| profile.takes(preset)).collect();
+        let presets: Vec<_> = PRESETS.into_iter().filter(|&preset| profile.takes(preset)).map(WishKind::name).collect();
         let mut settings = vec![("mode", "state"), ("temperature_low", "state"), ("temperature_high", "state")];
         if !presets.is_empty() {
             config["preset_modes"] = json!(presets);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mahas_protocol::control::Wish;
+use mahas_protocol::control::{Wish, WishKind};
 use mahas_protocol::dispatch::{Order, OrderNumber};
 use mahas_protocol::status::Status;
 use mahas_protocol::{Alarm, ClockTime, Kwh, Price, Watts};
@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::discovery::Profile;
+
+/// The controls that a thermostat offers as its presets.
+pub const PRESETS: [WishKind; 2] = [WishKind::Boost, WishKind::Away];
 
 const LONGEST_STATE: usize = 255;
 const MOST_ORDERS: usize = 20;
@@ -56,8 +59,8 @@ fn rounded(value: f64) -> f64 {
 }
 
 impl Member {
-    fn wish(&self, name: &str) -> Option<&Wish> {
-        self.status.overrides.iter().map(|held| &held.wish).find(|wish| wish.name() == name)
+    fn wish(&self, kind: WishKind) -> Option<&Wish> {
+        self.status.overrides.iter().map(|held| &held.wish).find(|wish| wish.kind() == kind)
     }
 
     pub fn note_order(&mut self, order: Order) {
@@ -83,7 +86,7 @@ impl Member {
         let (status, total, order) = (&self.status, self.total.as_ref(), self.order());
         let is_source = self.kept.profile.as_ref().is_some_and(Profile::is_source);
         let alarms: Vec<_> = self.alarms().collect();
-        let is_off = self.wish("manual") == Some(&Wish::Manual { on: false });
+        let is_off = self.wish(WishKind::Manual) == Some(&Wish::Manual { on: false });
         let hvac_action = match status.action.as_str() {
             _ if is_off => "off",
             _ if status.power_w <= Watts::ZERO => "idle",
@@ -101,12 +104,12 @@ impl Member {
             "drawn_kwh": total.map(|total| rounded(total.drawn_kwh.0)),
             "supplied_kwh": total.map(|total| rounded(total.supplied_kwh.0)),
             "cost": total.map(|total| rounded(total.cost.0)),
-            "boost": on_off(self.wish("boost").is_some()),
+            "boost": on_off(self.wish(WishKind::Boost).is_some()),
             // Without a wish it is as configured, which no message says.
-            "surplus_only": self.wish("surplus_only").map(|wish| on_off(*wish == Wish::SurplusOnly { on: true })),
+            "surplus_only": self.wish(WishKind::SurplusOnly).map(|wish| on_off(*wish == Wish::SurplusOnly { on: true })),
             "mode": if is_off { "off" } else { "heat_cool" },
             "hvac_action": hvac_action,
-            "preset_mode": (["boost", "away"].into_iter().find(|name| self.wish(name).is_some()).unwrap_or("none")),
+            "preset_mode": (PRESETS.into_iter().find(|&kind| self.wish(kind).is_some()).map_or("none", WishKind::name)),
             "temperature_low": status.comfort.map(|band| rounded(band.low)),
             "temperature_high": status.comfort.map(|band| rounded(band.high)),
             "order": order.map(|order| order.status),
@@ -126,8 +129,8 @@ impl Member {
         for (id, member) in everyone.filter(|(_, member)| member.online != Some(false)) {
             alarms.extend(member.alarms().map(|text| format!("{id}: {text}")));
             questions.extend(member.status.questions.iter().map(|asked| format!("{}: {}", asked.agent, asked.problem)));
-            away |= member.wish("away").is_some();
-            if let Some(Wish::Balance { value }) = member.wish("balance") {
+            away |= member.wish(WishKind::Away).is_some();
+            if let Some(Wish::Balance { value }) = member.wish(WishKind::Balance) {
                 balance = *value;
             }
         }

@@ -6,20 +6,22 @@ use std::path::{Path, PathBuf};
 
 use jiff::tz::{self, TimeZone};
 use mahas_protocol::Home;
+use mahas_web::Language;
 
 use super::fault::{ConfigError, suggestion};
 use super::table::Table;
 
-/// The home, and its `state_dir` if it names one.
+/// The home, its `language`, and its `state_dir` if it names one.
 pub fn read(
     mut table: Table<'_>,
     usual_currency: &str,
     base_dir: &Path,
-) -> Result<(Home, Option<PathBuf>), ConfigError> {
+) -> Result<(Home, Language, Option<PathBuf>), ConfigError> {
     let timezone: Option<String> = table.take("timezone")?;
     let (latitude, longitude) = (table.take::<f64>("latitude")?, table.take::<f64>("longitude")?);
     let currency = table.take::<String>("currency")?.map_or(usual_currency.into(), |code| code.to_uppercase());
     let state_dir: Option<PathBuf> = table.take("state_dir")?;
+    let language: Option<String> = table.take("language")?;
     table.finish()?;
 
     let timezone = timezone.ok_or_else(|| table.missing("timezone"))?;
@@ -43,7 +45,10 @@ pub fn read(
             table.fault_at("state_dir", "expected a folder, in full or relative to this file; ~ is not expanded")
         );
     }
-    Ok((Home { timezone, latitude, longitude, currency }, state_dir.map(|dir| base_dir.join(dir))))
+    let language = language.map_or(Some(Language::default()), |code| Language::from_code(&code)).ok_or_else(|| {
+        table.fault_at("language", format!("expected one of {}", Language::ALL.map(Language::code).join(", ")))
+    })?;
+    Ok((Home { timezone, latitude, longitude, currency }, language, state_dir.map(|dir| base_dir.join(dir))))
 }
 
 fn unknown_zone(name: &str) -> String {

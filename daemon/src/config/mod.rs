@@ -44,6 +44,8 @@ const SERVICE_STATE_DIR: &str = "/var/lib/mahas";
 pub struct Config {
     pub house: House,
     pub forecasts: mahas_forecast::Settings,
+    /// That of notifications. The page is in its viewer's.
+    pub language: mahas_web::Language,
     pub(crate) web: mahas_web::Settings,
     pub(crate) home_assistant: Option<mahas_home_assistant::Settings>,
     pub(crate) mqtt: MqttSettings,
@@ -118,7 +120,7 @@ impl Config {
         let forecasts: mahas_forecast::Settings = forecasts.read()?;
         let currency = forecasts.national_tariff().map_or("EUR", |tariff| tariff.currency.as_str());
         let watch_only = home.take("watch_only")?.unwrap_or_default();
-        let (home, named_state_dir) = home::read(home, currency, base_dir)?;
+        let (home, language, named_state_dir) = home::read(home, currency, base_dir)?;
         let (meter, meter_elsewhere) = (grid.take::<Meter>("meter")?, Elsewhere::take(&mut grid)?);
         let meter_has_relay = grid.take("meter_has_relay")?.unwrap_or_default();
         let (grid, negotiation) = (grid.read()?, negotiation.read()?);
@@ -126,6 +128,7 @@ impl Config {
         let mut config = Self {
             house: House { home, negotiation, grid, metered: meter.is_some(), agents },
             forecasts,
+            language,
             web: web.read()?,
             home_assistant,
             mqtt: mqtt.read()?,

@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use mahas_protocol::emergency::Demand;
-use mahas_protocol::status::{DRY_RUN, Status};
+use mahas_protocol::status::Status;
 use mahas_protocol::{
-    AgentId, Alarm, Alarms, Context, Instant, JobResult, Mechanism, Memory, Message, Node, Now, Topic,
+    AgentId, Alarm, Alarms, Context, Doing, Instant, JobResult, Mechanism, Memory, Message, Node, Now, Phrased, Topic,
 };
 
 use super::claim::Claim;
+use super::phrases::{GatewayAlert, GatewayReason};
 
 pub const NAME: &str = "agent/gateway";
 const MEMORY_KEY: &str = "topics";
@@ -24,7 +25,7 @@ pub struct Board(Arc<Mutex<Notes>>);
 #[derive(Default)]
 pub struct Notes {
     pub all_subscribed: bool,
-    pub alarms: Vec<Alarm>,
+    pub alarms: Vec<Phrased<Alarm>>,
     /// When the resource agent last asked for proposals.
     pub last_request: Option<std::time::Instant>,
     pub grid: Option<Status>,
@@ -44,7 +45,7 @@ pub struct DaemonNode {
     topics: BTreeSet<String>,
     earlier_topics: BTreeSet<String>,
     is_announced: bool,
-    published: Option<Status>,
+    published: Option<Phrased<Status>>,
     alarms: Alarms,
     /// When to look for the rival again, and whether it was heard since the last time.
     rival: Option<(Instant, bool)>,
@@ -84,16 +85,16 @@ impl DaemonNode {
 
     /// Publishes whatever is news.
     fn speak(&mut self, cx: &mut Context) {
-        self.alarms.set("second_gateway", self.rival.is_some(), || {
-            "another mahas is running on this broker, and both switch the house: stop one of them".into()
-        });
+        self.alarms.raise_while("second_gateway", self.rival.is_some(), || GatewayAlert::SecondGateway);
         let notes = self.board.notes();
         let (action, reason) = match self.dry_run {
-            true => (DRY_RUN, "deciding and explaining, but switching nothing".to_owned()),
-            false => ("running", format!("mahas {}", env!("CARGO_PKG_VERSION"))),
+            true => (Doing::DryRun, GatewayReason::DryRun),
+            false => (Doing::Running, GatewayReason::Version { version: env!("CARGO_PKG_VERSION") }),
         };
-        let alarms = [&notes.alarms, self.alarms.list()].concat();
-        let status = Status { action: action.into(), reason, alarms, ..Status::default() };
+        let mut status = Status::saying(action, reason, &self.alarms);
+        let Phrased { payload: alarms, phrases } = notes.alarms.iter().cloned().chain(self.alarms.phrased()).collect();
+        status.payload.alarms = alarms;
+        status.phrases.merge(phrases);
         if self.published.as_ref() != Some(&status) {
             cx.retain(Topic::Status(AgentId::gateway()), &status);
             self.published = Some(status);
@@ -173,7 +174,10 @@ impl Node for DaemonNode {
     }
 
     fn on_stop(&mut self, cx: &mut Context) {
-        cx.retain(Topic::Status(AgentId::gateway()), &Status { action: "stopped".into(), ..Status::default() });
+        cx.retain(
+            Topic::Status(AgentId::gateway()),
+            &Phrased::new(Status { action: Doing::Stopped.to_string(), ..Status::default() }, [Doing::Stopped]),
+        );
     }
 }
 

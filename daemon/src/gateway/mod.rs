@@ -4,6 +4,7 @@ mod claim;
 mod daemon_node;
 mod discovery;
 mod embedded;
+mod phrases;
 mod running;
 mod supervisor;
 mod web;

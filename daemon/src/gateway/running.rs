@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use mahas_store::Store;
 use tokio::sync::Barrier;
 
+use super::phrases::Mishap;
 use crate::blueprint::{Blueprint, Stage};
 use crate::client::{Client, Ending, Endpoint, Handle, Lane, Setup, Worker};
 
@@ -32,7 +33,7 @@ struct Member {
 }
 
 struct Failure {
-    what: &'static str,
+    what: Mishap,
     pause: Duration,
     rebuild_at: Instant,
 }
@@ -103,11 +104,11 @@ impl RunningNodes {
         for (name, member) in &mut self.members {
             member.stuck.retain(|handle| !handle.has_ended());
             match member.client.as_ref().map(Client::handle) {
-                Some(handle) if handle.has_ended() => member.fail("panicked", now),
+                Some(handle) if handle.has_ended() => member.fail(Mishap::Panicked, now),
                 Some(handle) if handle.busy_for() >= self.hang_after => {
                     member.stuck.push(handle.clone());
                     blocked.extend(member.blueprint.lane.take());
-                    member.fail("hung", now);
+                    member.fail(Mishap::Hung, now);
                 }
                 Some(_) => drop(member.failure.take_if(|failure| now >= failure.rebuild_at + PROBATION)),
                 None if member.stuck.len() >= MOST_STUCK_THREADS => {}
@@ -118,7 +119,7 @@ impl RunningNodes {
         self.workers.retain(|lane, _| !blocked.contains(lane));
         let is_blocked = |member: &&mut Member| member.blueprint.lane.is_some_and(|lane| blocked.contains(&lane));
         for member in self.members.values_mut().filter(is_blocked).filter(|member| member.client.is_some()) {
-            member.fail("was held up by a node that hung", now);
+            member.fail(Mishap::HeldUp, now);
         }
         for name in due {
             let client = self.launch(&self.members[&name].blueprint.clone(), None);
@@ -142,7 +143,7 @@ impl RunningNodes {
     }
 
     /// Each node that failed lately, and how.
-    pub fn failures(&self) -> impl Iterator<Item = (&str, &'static str)> {
+    pub fn failures(&self) -> impl Iterator<Item = (&str, Mishap)> {
         self.members.iter().filter_map(|(name, member)| Some((name.as_str(), member.failure.as_ref()?.what)))
     }
 
@@ -174,7 +175,7 @@ impl RunningNodes {
 }
 
 impl Member {
-    fn fail(&mut self, what: &'static str, now: Instant) {
+    fn fail(&mut self, what: Mishap, now: Instant) {
         let pause = self.failure.as_ref().map_or(FIRST_PAUSE, |last| (last.pause * 2).min(LONGEST_PAUSE));
         let name = &self.blueprint.name;
         let agent = name.rsplit('/').next().unwrap_or_default();

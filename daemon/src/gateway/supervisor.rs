@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use mahas_protocol::Alarm;
+use mahas_protocol::{Alarm, Phrased};
 use mahas_store::Store;
 use mahas_web::setup::Refusal;
 use tokio::sync::{mpsc, oneshot, watch};
@@ -15,6 +15,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::daemon_node::{self, Board, DaemonNode};
 use super::discovery::Search;
 use super::embedded::Embedded;
+use super::phrases::GatewayAlert;
 use super::running::{Changes, RunningNodes};
 use super::web::Web;
 use super::{Editing, Health, Options, claim};
@@ -63,7 +64,7 @@ pub struct Supervisor {
     running: RunningNodes,
     board: Board,
     health: watch::Sender<Health>,
-    reload_alarm: Option<Alarm>,
+    reload_alarm: Option<Phrased<Alarm>>,
     /// Since when some node has had no connection.
     outage: Option<Instant>,
     /// The last time that the resource agent could not be expected to have been heard.
@@ -268,15 +269,18 @@ impl Supervisor {
         self.health.send_if_modified(|known| std::mem::replace(known, health.clone()) != health);
     }
 
-    fn alarms(&self, now: Instant) -> Vec<Alarm> {
-        let failed =
-            self.running.failures().map(|(name, what)| alarm("node_failed", format!("{name} {what}; see the log")));
+    fn alarms(&self, now: Instant) -> Vec<Phrased<Alarm>> {
+        let failed = self
+            .running
+            .failures()
+            .map(|(name, mishap)| alarm("node_failed", GatewayAlert::NodeFailed { name: name.into(), mishap }));
         let outage = self.outage.filter(|&since| now - since >= BRIEF_OUTAGE);
-        let outage = outage.map(|_| alarm("broker", format!("not every node can reach {}", self.setup.endpoint)));
+        let outage =
+            outage.map(|_| alarm("broker", GatewayAlert::BrokerOutage { endpoint: self.setup.endpoint.to_string() }));
         self.running
             .stores()
             .chain(&self.watching)
-            .flat_map(Store::alarms)
+            .flat_map(Store::phrased_alarms)
             .chain(failed)
             .chain(outage)
             .chain(self.reload_alarm.clone())
@@ -301,7 +305,7 @@ impl Supervisor {
         now.saturating_duration_since(heard) <= patience && self.running.stuck().all(|name| name != RESOURCE)
     }
 
-    fn summary(&self, alarms: &[Alarm]) -> String {
+    fn summary(&self, alarms: &[Phrased<Alarm>]) -> String {
         let state = match (&self.board.notes().grid, &self.options.parts) {
             _ if self.outage.is_some() => format!("waiting for the broker {}", self.setup.endpoint),
             (_, Some(parts)) => format!("running {}", parts.names.join(", ")),
@@ -313,7 +317,8 @@ impl Supervisor {
             (None, None) => format!("limit {} W", self.config.house.grid.limit_w.get()),
         };
         let dry_run = self.is_dry().then_some(if self.options.dry_run { "dry run" } else { "watching only" });
-        let all = dry_run.into_iter().chain([state.as_str()]).chain(alarms.first().map(|alarm| alarm.text.as_str()));
+        let all =
+            dry_run.into_iter().chain([state.as_str()]).chain(alarms.first().map(|alarm| alarm.payload.text.as_str()));
         all.collect::<Vec<_>>().join("; ").replace(char::is_control, " ")
     }
 }
@@ -338,6 +343,6 @@ async fn broker_failure(embedded: Option<&Embedded>) -> Option<mahas_broker::Err
     Some(embedded?.broker.failed().await)
 }
 
-fn alarm(name: &str, text: String) -> Alarm {
-    Alarm { name: name.to_owned(), text }
+fn alarm(name: &str, text: GatewayAlert) -> Phrased<Alarm> {
+    Phrased::new(Alarm { name: name.to_owned(), text: text.to_string() }, [text])
 }

@@ -9,6 +9,7 @@ mod error;
 mod files;
 mod history;
 mod pending;
+mod phrases;
 mod record;
 mod recorder;
 mod salvage;

@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use mahas_protocol::{Alarm, Home, Memory, Message, Node};
+use mahas_protocol::{Alarm, Home, Memory, Message, Node, Phrased};
 
 use crate::pending::{Key, Value};
 use crate::record::Record;
@@ -73,6 +73,11 @@ impl Store {
 
     /// What is wrong with the store now. Each has been logged.
     pub fn alarms(&self) -> Vec<Alarm> {
+        self.phrased_alarms().into_iter().map(|alarm| alarm.payload).collect()
+    }
+
+    /// The same, fit to be put in other languages.
+    pub fn phrased_alarms(&self) -> Vec<Phrased<Alarm>> {
         self.0.shared.state().alarms(Instant::now())
     }
 

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use mahas_protocol::{AgentId, Alarm, Alarms};
+use mahas_protocol::{AgentId, Alarm, Alarms, Phrased};
 
 use crate::disk::{self, Disk};
 use crate::pending::Pending;
+use crate::phrases::StoreAlert;
 use crate::{Error, Store, files, salvage, schema};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -30,7 +31,7 @@ pub struct Shared {
 #[derive(Default)]
 pub struct State {
     pub pending: Pending,
-    alarms: Vec<Alarm>,
+    alarms: Vec<Phrased<Alarm>>,
     /// Since when the writer has been using the disk.
     busy_since: Option<Instant>,
     /// The writer cannot raise this one itself.
@@ -43,11 +44,11 @@ pub struct State {
 }
 
 impl State {
-    pub fn alarms(&mut self, now: Instant) -> Vec<Alarm> {
+    pub fn alarms(&mut self, now: Instant) -> Vec<Phrased<Alarm>> {
         let is_hung = self.is_hung(now);
         let hang = self.hang.get_or_insert_with(|| Alarms::new(AgentId::gateway()));
-        hang.set("store_hung", is_hung, || "the disk does not answer; changes are kept in memory until it does".into());
-        [hang.list(), &self.alarms].concat()
+        hang.raise_while("store_hung", is_hung, || StoreAlert::Hung);
+        hang.phrased().chain(self.alarms.iter().cloned()).collect()
     }
 
     fn is_hung(&self, now: Instant) -> bool {
@@ -264,21 +265,20 @@ impl Writer {
         });
         let (dir, unread) = (self.dir.display(), self.unread.as_deref());
         let problem = unread.or(outcome.as_ref().err().map(String::as_str)).unwrap_or_default();
-        self.alarms.set("store_unreadable", unread.is_some(), || {
-            format!("the store in {dir} cannot be read ({problem}), so nothing is saved; mend that, then restart mahas")
+        self.alarms.raise_while("store_unreadable", unread.is_some(), || StoreAlert::Unreadable {
+            dir: dir.to_string(),
+            problem: problem.into(),
         });
-        self.alarms.set("store_unwritable", outcome.is_err() && unread.is_none(), || {
-            format!("the store in {dir} cannot be written ({problem}); changes are kept in memory until it can")
+        self.alarms.raise_while("store_unwritable", outcome.is_err() && unread.is_none(), || StoreAlert::Unwritable {
+            dir: dir.to_string(),
+            problem: problem.into(),
         });
         let kept = files::set_aside(&self.dir, salvage::LABEL).pop();
         self.damaged_file_kept = kept.is_some();
-        self.alarms.set("store_damaged", kept.is_some(), || {
-            format!(
-                "the store was damaged and has been rebuilt from what could be read; to end this alarm, remove {}",
-                kept.unwrap_or_default().display()
-            )
+        self.alarms.raise_while("store_damaged", kept.is_some(), || StoreAlert::Damaged {
+            file: kept.unwrap_or_default().display().to_string(),
         });
-        self.shared.state().alarms = self.alarms.list().to_vec();
+        self.shared.state().alarms = self.alarms.phrased().collect();
     }
 }
 
@@ -292,7 +292,7 @@ mod tests {
         shared.state().busy_since = Instant::now().checked_sub(Store::HUNG_AFTER);
         shared.await_write(Box::new(move |result| sender.send(result).unwrap()));
         assert_eq!(outcome.try_recv(), Ok(Err("the disk does not answer".into())));
-        assert_eq!(shared.state().alarms(Instant::now())[0].name, "store_hung");
+        assert_eq!(shared.state().alarms(Instant::now())[0].payload.name, "store_hung");
         shared.state().busy_since = None;
         assert!(shared.state().alarms(Instant::now()).is_empty());
     }

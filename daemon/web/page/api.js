@@ -3,6 +3,7 @@
 import { useEffect, useState } from "./vendor/libraries.js";
 import { home } from "./format.js";
 import { toast } from "./parts/toast.js";
+import { parse } from "./phrases.js";
 import { address, checkSession } from "./session.js";
 
 const RETRY_MS = 1000;
@@ -18,7 +19,10 @@ async function request(method, path, body) {
     throw new Error("the daemon cannot be reached");
   });
   if (reply.status === 401) checkSession();
-  const content = await reply.json().catch(() => null);
+  const content = await reply
+    .text()
+    .then(parse)
+    .catch(() => null);
   if (!reply.ok) throw new Error(content?.error ?? reply.statusText);
   return content;
 }
@@ -99,7 +103,7 @@ export function useLive() {
       }
       /** @param {string} name @param {(data: any, live: Partial<Live>) => Partial<Live>} change */
       const on = (name, change) =>
-        events.addEventListener(name, ({ data }) => setLive((old) => ({ ...old, ...change(JSON.parse(data), old) })));
+        events.addEventListener(name, ({ data }) => setLive((old) => ({ ...old, ...change(parse(data), old) })));
       on("status", (/** @type {Snapshot} */ house) => {
         if ((version ??= house.version) !== house.version) location.reload();
         Object.assign(home, { timezone: house.timezone, currency: house.currency });

@@ -78,8 +78,7 @@ export const energy = (kwh) => `${fixed(kwh, Math.abs(kwh) < 100 ? 1 : 0)} kWh`;
 export const level = (value, unit = "") => `${fixed(value, unit === "%" || Math.abs(value) >= 100 ? 0 : 1)} ${unit}`;
 
 /** @param {number} amount @param {number} [digits] */
-export function money(amount, digits) {
-  const { currency } = home;
+export function money(amount, digits, currency = home.currency) {
   const shape = { minimumFractionDigits: digits, maximumFractionDigits: digits };
   const text = amount.toLocaleString(locale, {
     style: "currency",

@@ -51,15 +51,22 @@ document.documentElement.lang = language;
 export const has = (id) => bundles.some((bundle) => bundle.hasMessage(id));
 
 /**
- * The text with this id, in the viewer's language or else in English.
+ * The text with this id, in the viewer's language or else in English. Throws if it or an argument is missing.
  * @param {string} id @param {Record<string, string | number>} [args]
  */
-export function t(id, args) {
+export function format(id, args) {
   const bundle = bundles.find((one) => one.hasMessage(id));
   const pattern = bundle?.getMessage(id)?.value;
-  /** @type {Error[]} */
-  const errors = [];
-  const text = bundle && pattern ? bundle.formatPattern(pattern, args, errors) : id;
-  if (!pattern || errors.length > 0) console.error(`the text ${id} is missing or lacks an argument`, ...errors);
-  return text;
+  if (!bundle || !pattern) throw new RangeError(`there is no text ${id}`);
+  return bundle.formatPattern(pattern, args);
+}
+
+/** For the page's own texts, of which a faulty one must not stop the rest. @type {typeof format} */
+export function t(id, args) {
+  try {
+    return format(id, args);
+  } catch (error) {
+    console.error(`the text ${id} is missing or lacks an argument`, error);
+    return id;
+  }
 }

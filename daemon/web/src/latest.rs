@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use mahas_protocol::{Instant, Message, Validate};
+use mahas_protocol::{Instant, Message, Phrased, Phrases, Validate};
 
 /// The latest message of each key, unread until somebody looks, within a budget of bytes.
 #[derive(Clone)]
@@ -46,6 +46,14 @@ impl<K: Ord + Clone> LatestMessages<K> {
     /// `None` also for a payload that is not understood.
     pub fn read<T: Validate>(&self, key: &K) -> Option<T> {
         self.kept.get(key)?.0.parse().ok()
+    }
+
+    pub fn phrases(&self, key: &K) -> Phrases {
+        self.kept.get(key).map(|(message, _)| Phrases::of(message)).unwrap_or_default()
+    }
+
+    pub fn read_phrased<T: Validate>(&self, key: &K) -> Option<Phrased<T>> {
+        Some(Phrased { payload: self.read(key)?, phrases: self.phrases(key) })
     }
 }
 

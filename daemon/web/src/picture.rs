@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use mahas_protocol::dispatch::{Order, OrderNumber};
 use mahas_protocol::forecast::Feed;
 use mahas_protocol::status::Position;
-use mahas_protocol::{AgentId, ErrorReport, Watts};
+use mahas_protocol::{AgentId, ErrorReport, Phrased, Watts};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -55,9 +55,9 @@ impl Picture {
     }
 
     /// Newest first.
-    pub(crate) fn orders(&self) -> Vec<Order> {
+    pub(crate) fn orders(&self) -> Vec<Phrased<Order>> {
         let orders = self.lock().orders.clone();
-        orders.keys().rev().filter_map(|number| orders.read(number)).collect()
+        orders.keys().rev().filter_map(|number| orders.read_phrased(number)).collect()
     }
 }
 

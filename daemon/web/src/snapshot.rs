@@ -7,11 +7,12 @@ use mahas_protocol::device::DeviceState;
 use mahas_protocol::emergency::Constraint;
 use mahas_protocol::forecast::{Credit, Feed, Forecast, SolarPoint, TariffPoint, WeatherPoint};
 use mahas_protocol::status::{DRY_RUN, Position, Presence, Status};
-use mahas_protocol::{AgentId, Alarm};
+use mahas_protocol::{AgentId, Alarm, Phrased, Phrases};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Site;
+use crate::phrases::Outage;
 use crate::picture::{Facet, House};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -80,7 +81,7 @@ pub struct RaisedAlarm {
 }
 
 impl Snapshot {
-    pub(crate) fn take(site: &Site) -> Self {
+    pub(crate) fn take(site: &Site) -> Phrased<Self> {
         let house = site.picture.lock().house.clone();
         let (now, connected) = (site.link.now(), site.link.is_connected());
         let ids: BTreeSet<_> = house.agents.keys().chain(house.own.keys()).map(|(id, _)| id).collect();
@@ -111,7 +112,18 @@ impl Snapshot {
         };
         snapshot.alarms = snapshot.gather_alarms();
         snapshot.questions = snapshot.gather_questions();
-        snapshot
+        Phrased { phrases: snapshot.gather_phrases(&house), payload: snapshot }
+    }
+
+    /// The gateway's own parts come first, so that no outside agent chooses how their words are translated.
+    fn gather_phrases(&self, house: &House) -> Phrases {
+        let mut phrases: Phrases = [Outage::Broker, Outage::Grid].into_iter().collect();
+        for Agent { id, .. } in std::iter::once(&self.grid).chain(&self.parts).chain(&self.agents) {
+            for facet in [Facet::Status, Facet::Device] {
+                phrases.merge(house.latest_of(id).phrases(&(id.clone(), facet)));
+            }
+        }
+        phrases
     }
 
     /// The grid, the agents and the gateway's other parts.
@@ -126,11 +138,9 @@ impl Snapshot {
         };
         let mut alarms = Vec::new();
         if !self.connected {
-            let text = "The broker cannot be reached, so nothing is being steered.";
-            alarms.push(raised(&AgentId::gateway(), "broker_unreachable", text));
+            alarms.push(raised(&AgentId::gateway(), "broker_unreachable", &Outage::Broker.to_string()));
         } else if !self.grid.presence.online {
-            let text = "The resource agent is not running, so the limit is not being watched.";
-            alarms.push(raised(&self.grid.id, "agent_offline", text));
+            alarms.push(raised(&self.grid.id, "agent_offline", &Outage::Grid.to_string()));
         }
         for agent in self.everyone() {
             let of_device = agent.device.iter().flat_map(|device| &device.alarms);

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use mahas_protocol::dispatch::{Bid, Decision, Demand, Order, OrderNumber, OrderStatus, Proposition};
-use mahas_protocol::{AgentId, Context, Instant, Mechanism, Message, Topic};
+use mahas_protocol::{AgentId, Clauses, Context, Instant, Mechanism, Message, Phrased, Phrases, Topic, Words};
+use serde::Serialize;
 
 use crate::dispatcher::intake::clipped;
 use crate::dispatcher::ledger::Ledger;
+use crate::phrases::{OrderReason, Refusal};
 
 /// How many of the lowest bids an order lists.
 const MOST_BIDS_SHOWN: usize = 16;
@@ -32,7 +34,7 @@ enum Answer {
     Silence,
     Valid,
     Cost(f64),
-    No(Option<String>),
+    No(Option<Words>),
 }
 
 pub(super) struct Call {
@@ -74,13 +76,15 @@ impl Call {
     }
 
     /// Every agent hears the question, but only the answers of those who were meant count.
-    pub fn note_answer(&mut self, id: &AgentId, proposition: Proposition) {
+    pub fn note_answer(&mut self, id: &AgentId, proposition: Proposition, phrases: &Phrases) {
         let Some(answer) = self.answers.get_mut(id) else { return };
         *answer = match (self.phase, proposition) {
             (Phase::Check, Proposition::Verdict { valid: true, .. }) => Answer::Valid,
             (Phase::Bids, Proposition::Propose { cost: Some(cost), .. }) => Answer::Cost(cost),
             (Phase::Check, Proposition::Verdict { reason, .. })
-            | (Phase::Bids, Proposition::Propose { reason, .. }) => Answer::No(reason),
+            | (Phase::Bids, Proposition::Propose { reason, .. }) => {
+                Answer::No(reason.map(|english| phrases.words(english)))
+            }
             _ => return,
         };
     }
@@ -122,26 +126,23 @@ impl Call {
     fn award(mut self, ledger: &mut Ledger, number: OrderNumber, now: Timestamp) -> Outcome {
         let mut bids = self.bids();
         let Some(winner) = bids.first().map(|bid| bid.agent.clone()) else {
-            let reason =
-                if self.answers.is_empty() { "the agents that offer it left".into() } else { self.objections() };
+            let reason = if self.answers.is_empty() { Words::of(OrderReason::BiddersLeft) } else { self.objections() };
             ledger.set_status(number, OrderStatus::Queued, Some(reason), now);
-            self.refuse_all(ledger, "no bid");
+            self.refuse_all(ledger, &Refusal::NoBid);
             return if self.has_silence() { Outcome::Unanswered } else { Outcome::Declined };
         };
         let reason = match bids.len() {
-            1 => format!("{winner} made the only bid"),
-            count => format!("{winner} made the lowest of {count} bids"),
+            1 => OrderReason::OnlyBid { winner: winner.clone() },
+            count => OrderReason::LowestBid { winner: winner.clone(), count },
         };
         bids.truncate(MOST_BIDS_SHOWN);
-        ledger.edit(number, now, |order| {
-            (order.status, order.agent) = (OrderStatus::Awarded, Some(winner.clone()));
-            (order.bids, order.reason) = (bids, Some(reason));
-        });
+        ledger.edit(number, now, |order| (order.agent, order.bids) = (Some(winner.clone()), bids));
+        ledger.set_status(number, OrderStatus::Awarded, Some(Words::of(reason)), now);
         if let Some(order) = ledger.get(number).cloned() {
             tell(ledger, &winner, &Decision::Accept { negotiation: self.negotiation, order: Box::new(order) });
         }
         self.answers.remove(&winner);
-        self.refuse_all(ledger, &format!("awarded to {winner}"));
+        self.refuse_all(ledger, &Refusal::AwardedTo { winner });
         Outcome::Settled
     }
 
@@ -157,25 +158,26 @@ impl Call {
         bids
     }
 
-    fn objections(&self) -> String {
+    fn objections(&self) -> Words {
         let said = self.answers.iter().filter_map(|(id, answer)| match answer {
-            Answer::No(Some(reason)) => Some(format!("{id}: {reason}")),
-            Answer::No(None) => Some(format!("{id} said no")),
-            Answer::Silence if self.phase == Phase::Bids => Some(format!("{id} did not answer in time")),
+            Answer::No(Some(why)) => Some(OrderReason::Objects { agent: id.clone(), why: why.clone() }),
+            Answer::No(None) => Some(OrderReason::SaidNo { agent: id.clone() }),
+            Answer::Silence if self.phase == Phase::Bids => Some(OrderReason::Silent { agent: id.clone() }),
             _ => None,
         });
-        clipped(&said.collect::<Vec<_>>().join("; "))
+        clipped(OrderReason::Objections { objections: Clauses(said.collect()) })
     }
 
     /// A check commits nobody to anything, so it needs no decision.
-    pub fn refuse_all(&self, ledger: &mut Ledger, reason: &str) {
+    pub fn refuse_all(&self, ledger: &mut Ledger, reason: &Refusal) {
         for (id, answer) in self.answers.iter().filter(|_| self.phase == Phase::Bids) {
-            let reason = if matches!(answer, Answer::Silence) { "no answer" } else { reason };
-            tell(ledger, id, &Decision::Refuse { negotiation: self.negotiation, reason: reason.to_owned() });
+            let reason = if matches!(answer, Answer::Silence) { &Refusal::NoAnswer } else { reason };
+            let refusal = Decision::Refuse { negotiation: self.negotiation, reason: reason.to_string() };
+            tell(ledger, id, &Phrased::new(refusal, [reason]));
         }
     }
 }
 
-fn tell(ledger: &mut Ledger, id: &AgentId, decision: &Decision) {
+fn tell(ledger: &mut Ledger, id: &AgentId, decision: &impl Serialize) {
     ledger.send_afterwards(Message::json(Topic::Decision(Mechanism::Dispatch, id.clone()), decision));
 }

@@ -11,10 +11,10 @@ mod settings;
 
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::{self, Due, Sequence, Slot};
+use mahas_protocol::control::WishKind;
 use mahas_protocol::device::DeviceSet;
 use mahas_protocol::dispatch::{Order, OrderNumber, OrderStatus};
-use mahas_protocol::emergency::{self, Trouble};
-use mahas_protocol::status::Status;
+use mahas_protocol::emergency;
 use mahas_protocol::{Context, Memory, Money, Now, Satisfaction, Watts, hours_between};
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +22,11 @@ use self::activity::Activity;
 use self::job::{Job, Stage};
 use self::programme::Programme;
 pub use self::settings::Settings;
-use crate::equipment::{Behaviour, Habit, Reaction, Situation, Traits, doing, expectation, must_run, offer_of};
-use crate::questions::by_postponing;
+use crate::equipment::{
+    Behaviour, Description, Habit, Reaction, Situation, Traits, doing, expectation, must_run, offer_of, with_trouble,
+};
+use crate::phrases::{Alert, Refusal, Unmet};
+use crate::questions::{by_postponing, trouble};
 
 /// Two minutes, less the time that a plug may take to report the start and to open.
 const PAUSE_WITHIN: SignedDuration = SignedDuration::from_secs(45);
@@ -183,7 +186,7 @@ impl Appliance {
 
 impl Behaviour for Appliance {
     fn traits(&self) -> Traits {
-        Traits { controls: &["boost", "manual"], takes_orders: true, ..Traits::UNWORN }
+        Traits { controls: &[WishKind::Boost, WishKind::Manual], takes_orders: true, ..Traits::UNWORN }
     }
 
     fn recall(&mut self, _: Now, memory: &Memory) {
@@ -254,9 +257,11 @@ impl Behaviour for Appliance {
         reaction.negotiate |= changed;
         reaction.save |= changed;
         reaction.progress = self.progress(situation);
-        reaction.alarms.set("does_not_resume", self.kept.does_not_resume && self.kept.programme.is_none(), || {
-            "the machine did not go on after a pause, so it will not be paused again".into()
-        });
+        reaction.alarms.raise_while(
+            "does_not_resume",
+            self.kept.does_not_resume && self.kept.programme.is_none(),
+            || Alert::DoesNotResume,
+        );
     }
 
     fn offer(&self, situation: &Situation) -> emergency::Proposal {
@@ -269,23 +274,15 @@ impl Behaviour for Appliance {
                 let slack = hours_between(now, self.latest_start(job, situation));
                 let way_out =
                     Self::due(job, situation).and_then(|due| by_postponing(situation, due.number, due.finish_by));
-                emergency::Proposal {
-                    trouble: Some(Trouble {
-                        problem: "its programme has to start now".into(),
-                        ways_out: way_out.into_iter().collect(),
-                    }),
-                    ..offer_of([(situation.rating, 100.0), (Watts::ZERO, (600.0 * slack - 300.0).clamp(-900.0, 40.0))])
-                }
+                let offer =
+                    offer_of([(situation.rating, 100.0), (Watts::ZERO, (600.0 * slack - 300.0).clamp(-900.0, 40.0))]);
+                with_trouble(offer, Some(trouble(Unmet::MustStart, way_out)))
             }
             _ if self.kept.switched_off.is_some() => {
                 let since = self.kept.switched_off.unwrap_or(now);
                 let without = UNPOWERED.0 - UNPOWERED.1 * hours_between(since, now).clamp(0.0, 1.0);
-                let trouble =
-                    Trouble { problem: "it has had no power since it was switched off".into(), ways_out: Vec::new() };
-                emergency::Proposal {
-                    trouble: Some(trouble),
-                    ..offer_of([(situation.rating, 100.0), (Watts::ZERO, without)])
-                }
+                let offer = offer_of([(situation.rating, 100.0), (Watts::ZERO, without)]);
+                with_trouble(offer, Some(trouble(Unmet::Unpowered, [])))
             }
             None if situation.is_reachable() => must_run(Watts::ZERO),
             _ => must_run(situation.rating),
@@ -331,14 +328,14 @@ impl Behaviour for Appliance {
         Some(DeviceSet { power_w, ..DeviceSet::default() })
     }
 
-    fn describe(&self, situation: &Situation) -> Status {
+    fn describe(&self, situation: &Situation) -> Description {
         let paused = self.kept.job.as_ref().filter(|job| matches!(job.stage, Stage::Paused { .. }));
         let late = paused.map_or(0.0, |job| hours_between(self.latest_start(job, situation), situation.now.wall));
         let (action, reason) = self.words(situation);
         doing(action, reason, 100.0 * (1.0 - late.max(0.0) / SPARE_HOURS))
     }
 
-    fn bid(&self, situation: &Situation, order: &Order) -> Result<Money, String> {
+    fn bid(&self, situation: &Situation, order: &Order) -> Result<Money, Refusal> {
         let (now, kwh) = (situation.now.wall, self.programme().kwh());
         let deadline = order.terms.finish_by.unwrap_or(now + SignedDuration::from_secs_f64(self.hours() * 3600.0));
         let planned = situation

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use mahas_protocol::device::BatteryMode;
-use mahas_protocol::{Watts, emergency};
+use mahas_protocol::{Doing, Watts, emergency};
 
 use super::{BALANCED, Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
 use crate::equipment::{AcceptedPlan, Reaction, Situation, offer_of};
+use crate::phrases::Reason;
 
 /// Many inverters keep their mode in flash, so each lasts at least this long.
 const SHORTEST_MODE: Duration = Duration::from_secs(600);
@@ -81,12 +82,12 @@ impl Battery {
     }
 
     /// The action and the reason.
-    pub(super) fn words_by_mode(&self, situation: &Situation, percent: f64) -> (&'static str, &'static str) {
+    pub(super) fn words_by_mode(&self, situation: &Situation, percent: f64) -> (Doing, Reason) {
         match self.granted_mode(situation) {
-            BatteryMode::Charge if situation.is_boosted() => ("charging", "Boosted"),
-            BatteryMode::Charge => ("charging", "Storing cheap power for later"),
-            BatteryMode::Hold if percent <= self.floor() + EDGE_PERCENT => ("holding", "Down to its reserve"),
-            BatteryMode::Hold => ("holding", "Keeping its charge for a better time"),
+            BatteryMode::Charge if situation.is_boosted() => (Doing::Charging, Reason::Boosted),
+            BatteryMode::Charge => (Doing::Charging, Reason::StoringCheap),
+            BatteryMode::Hold if percent <= self.floor() + EDGE_PERCENT => (Doing::Holding, Reason::AtReserve),
+            BatteryMode::Hold => (Doing::Holding, Reason::KeepingCharge),
             BatteryMode::Normal => self.words_unsteered(situation, percent),
         }
     }

@@ -1,10 +1,11 @@
 //! A battery with a set-point in watts. The plan says which way the house should trade with the grid; the meter says
 //! how much.
 
-use mahas_protocol::{Watts, emergency};
+use mahas_protocol::{Doing, Fixed, Watts, emergency};
 
 use super::{BALANCED, Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
 use crate::equipment::{Reaction, Situation, offer_of};
+use crate::phrases::{Alert, Reason};
 
 /// Smaller corrections are not worth a command.
 const DEADBAND: Watts = Watts::new(30);
@@ -72,9 +73,8 @@ impl Battery {
             self.echo.follow(situation.now.steady, all_batteries, has_followed, rest_of_house(situation));
         let stop =
             self.delivering.stops_at().map(|percent| -percent).filter(|&percent| percent > self.floor() + EDGE_PERCENT);
-        let is_news = reaction.alarms.set("battery_stops", stop.is_some(), || {
-            let percent = stop.unwrap_or_default();
-            format!("it gives nothing at {percent:.0} %, though it is told to; if that is its own floor, set reserve_percent")
+        let is_news = reaction.alarms.raise_while("battery_stops", stop.is_some(), || Alert::BatteryStops {
+            percent: Fixed(stop.unwrap_or_default()),
         });
         reaction.negotiate |= is_news;
         reaction.replan |= is_news;
@@ -101,18 +101,16 @@ impl Battery {
     }
 
     /// The action and the reason.
-    pub(super) fn words_by_watts(&self, situation: &Situation, percent: f64) -> (&'static str, &'static str) {
+    pub(super) fn words_by_watts(&self, situation: &Situation, percent: f64) -> (Doing, Reason) {
         let trade = situation.planned().map_or(Watts::ZERO, |(plan, slot)| plan.setpoints.grid_w[slot]);
         match situation.granted.unwrap_or_default().get().signum() {
-            1 if situation.is_boosted() => ("charging", "Boosted"),
-            1 if trade > BALANCED => ("charging", "Storing cheap power for later"),
-            1 => ("charging", "Storing the house's surplus"),
-            -1 if self.wanted(situation, percent) >= Watts::ZERO => {
-                ("discharging", "Helping to keep the house under its limit")
-            }
-            -1 if trade < -BALANCED => ("discharging", "Selling while the price is high"),
-            -1 => ("discharging", "Covering what the house uses"),
-            _ => self.idle_words(percent, "Keeping its charge for a better time"),
+            1 if situation.is_boosted() => (Doing::Charging, Reason::Boosted),
+            1 if trade > BALANCED => (Doing::Charging, Reason::StoringCheap),
+            1 => (Doing::Charging, Reason::StoringSurplus),
+            -1 if self.wanted(situation, percent) >= Watts::ZERO => (Doing::Discharging, Reason::HelpingLimit),
+            -1 if trade < -BALANCED => (Doing::Discharging, Reason::Selling),
+            -1 => (Doing::Discharging, Reason::Covering),
+            _ => self.idle_words(percent, Reason::KeepingCharge),
         }
     }
 }

@@ -7,14 +7,17 @@ mod shortfall;
 
 use jiff::Timestamp;
 use mahas_protocol::anticipation::{self, Series, Slot, Store, StoreFlow};
+use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{BatteryMode, DeviceSet, Quantity, SetpointKind};
-use mahas_protocol::status::Status;
-use mahas_protocol::{Instant, Money, Price, Watts, emergency};
+use mahas_protocol::{Doing, Instant, Money, Price, Watts, emergency};
 
 pub use self::settings::Settings;
 use self::shortfall::Shortfall;
 use super::echo::{Echo, Rest};
-use crate::equipment::{Behaviour, Reaction, Situation, Traits, doing, expectation, must_run, offer_of, storing};
+use crate::equipment::{
+    Behaviour, Description, Reaction, Situation, Traits, doing, expectation, must_run, offer_of, storing,
+};
+use crate::phrases::Reason;
 
 /// A plan that trades less than this with the grid means to trade nothing.
 const BALANCED: Watts = Watts::new(50);
@@ -157,26 +160,26 @@ impl Battery {
         power_w
     }
 
-    fn idle_words(&self, percent: f64, otherwise: &'static str) -> (&'static str, &'static str) {
+    fn idle_words(&self, percent: f64, otherwise: Reason) -> (Doing, Reason) {
         match percent {
-            _ if percent <= self.floor() + EDGE_PERCENT / 2.0 => ("idle", "Down to its reserve"),
-            _ if percent >= 100.0 - EDGE_PERCENT => ("idle", "Full"),
-            _ => ("idle", otherwise),
+            _ if percent <= self.floor() + EDGE_PERCENT / 2.0 => (Doing::Idle, Reason::AtReserve),
+            _ if percent >= 100.0 - EDGE_PERCENT => (Doing::Idle, Reason::Full),
+            _ => (Doing::Idle, otherwise),
         }
     }
 
-    fn words_unsteered(&self, situation: &Situation, percent: f64) -> (&'static str, &'static str) {
+    fn words_unsteered(&self, situation: &Situation, percent: f64) -> (Doing, Reason) {
         match situation.power().trusted() {
-            Some(power) if power > BALANCED => ("charging", "Its inverter is charging it"),
-            Some(power) if power < -BALANCED => ("discharging", "Its inverter covers what the house uses"),
-            _ => self.idle_words(percent, "Left to its inverter"),
+            Some(power) if power > BALANCED => (Doing::Charging, Reason::InverterCharges),
+            Some(power) if power < -BALANCED => (Doing::Discharging, Reason::InverterCovers),
+            _ => self.idle_words(percent, Reason::LeftToInverter),
         }
     }
 }
 
 impl Behaviour for Battery {
     fn traits(&self) -> Traits {
-        Traits { controls: &["boost"], follows_meter: true, steers_by: &[Quantity::Charge], ..Traits::UNWORN }
+        Traits { controls: &[WishKind::Boost], follows_meter: true, steers_by: &[Quantity::Charge], ..Traits::UNWORN }
     }
 
     fn advance(&mut self, situation: &Situation, hours: f64) {
@@ -244,14 +247,14 @@ impl Behaviour for Battery {
         }
     }
 
-    fn describe(&self, situation: &Situation) -> Status {
-        let Some(percent) = self.known(situation) else { return doing("idle", "Its charge is not known", 100.0) };
+    fn describe(&self, situation: &Situation) -> Description {
+        let Some(percent) = self.known(situation) else { return doing(Doing::Idle, Reason::ChargeUnknown, 100.0) };
         let (action, reason) = match steering(situation) {
             Steering::Watts => self.words_by_watts(situation, percent),
             Steering::Mode => self.words_by_mode(situation, percent),
             Steering::None => self.words_unsteered(situation, percent),
         };
-        Status {
+        Description {
             level: Some(percent.round()),
             unit: "%".into(),
             ..doing(action, reason, 100.0 * (percent / self.floor()).min(1.0))

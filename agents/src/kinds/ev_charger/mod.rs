@@ -13,10 +13,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use mahas_protocol::anticipation::{self, Slot};
-use mahas_protocol::control::Wish;
+use mahas_protocol::control::{Wish, WishKind};
 use mahas_protocol::device::{DeviceSet, Phases, Quantity};
 use mahas_protocol::dispatch::Order;
-use mahas_protocol::status::Status;
 use mahas_protocol::{Context, Memory, Money, Now, Watts, emergency, hours_between};
 
 use self::car::{CHARGING, Car};
@@ -27,7 +26,8 @@ pub use self::settings::Settings;
 use self::stay::{Stay, Turn};
 use self::surplus::{Means, Sight, Surplus};
 use super::generator::allowed_export;
-use crate::equipment::{Behaviour, Habit, Reaction, Situation, Traits, offer_of};
+use crate::equipment::{Behaviour, Description, Habit, Reaction, Situation, Traits, offer_of, with_trouble};
+use crate::phrases::Refusal;
 
 /// It aims to finish this long before a deadline.
 const SPARE_HOURS: f64 = 0.5;
@@ -291,7 +291,7 @@ impl Behaviour for Charger {
     fn traits(&self) -> Traits {
         let rest = Duration::from_secs(120);
         Traits {
-            controls: &["boost", "manual", "surplus_only"],
+            controls: &[WishKind::Boost, WishKind::Manual, WishKind::SurplusOnly],
             takes_orders: true,
             follows_meter: true,
             steers_by: if self.settings.goes_by_percent() { &[Quantity::Charge] } else { &[] },
@@ -396,10 +396,8 @@ impl Behaviour for Charger {
         rungs.dedup();
         let satisfaction = |rung: Watts| without + (100.0 - without) * rung.as_f64() / wanted.as_f64();
         let pressing = tasks.iter().min_by_key(|task| task.by).filter(|_| without <= 0.0);
-        emergency::Proposal {
-            trouble: pressing.map(|task| Self::trouble(situation, task)),
-            ..offer_of(rungs.into_iter().map(|rung| (rung, satisfaction(rung))))
-        }
+        let offer = offer_of(rungs.into_iter().map(|rung| (rung, satisfaction(rung))));
+        with_trouble(offer, pressing.map(|task| Self::trouble(situation, task)))
     }
 
     fn propose(&mut self, situation: &Situation, slots: &[Slot]) -> anticipation::Proposal {
@@ -418,19 +416,19 @@ impl Behaviour for Charger {
         })
     }
 
-    fn describe(&self, situation: &Situation) -> Status {
+    fn describe(&self, situation: &Situation) -> Description {
         self.status(situation)
     }
 
-    fn check_order(&self, order: &Order) -> Result<(), String> {
+    fn check_order(&self, order: &Order) -> Result<(), Refusal> {
         match order.terms.energy_kwh {
-            None => Err("an order for a charger needs energy_kwh".into()),
-            Some(energy) if energy.0 > LARGEST_KWH => Err(format!("no car takes more than {LARGEST_KWH} kWh")),
+            None => Err(Refusal::NeedsEnergy),
+            Some(energy) if energy.0 > LARGEST_KWH => Err(Refusal::TooMuchEnergy { most: LARGEST_KWH }),
             Some(_) => Ok(()),
         }
     }
 
-    fn bid(&self, situation: &Situation, order: &Order) -> Result<Money, String> {
+    fn bid(&self, situation: &Situation, order: &Order) -> Result<Money, Refusal> {
         self.cost_of(situation, order)
     }
 }

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use mahas_protocol::anticipation::MOST_GOALS;
 use mahas_protocol::dispatch::{Order, OrderNumber, OrderStatus, Progress};
-use mahas_protocol::{Context, Kwh, Memory};
+use mahas_protocol::{Context, Kwh, Memory, Phrased};
 
 use super::car::Car;
-use crate::equipment::Situation;
+use crate::equipment::{Situation, progress};
+use crate::phrases::Reason;
 
 /// Less than this is a handshake with the car, and no charge.
 const BEGUN_KWH: f64 = 0.05;
@@ -23,7 +24,7 @@ pub struct Orders {
     delivered: BTreeMap<OrderNumber, f64>,
     /// Those of which a part was not measured.
     estimated: BTreeSet<OrderNumber>,
-    finished: BTreeMap<OrderNumber, Progress>,
+    finished: BTreeMap<OrderNumber, Phrased<Progress>>,
 }
 
 impl Orders {
@@ -69,21 +70,20 @@ impl Orders {
         let is_full = percent >= Some(FULL_PERCENT) || missing <= COUNTING_ERROR.0.max(COUNTING_ERROR.1 * given.0);
         let waited = overdue || absent || order.terms.finish_by.is_none() && car.idle_hours() > LONGEST_PAUSE_HOURS;
         let (status, reason) = if missing <= 0.0 {
-            let estimate = "by estimate, since the charger's power was not measured throughout";
-            (OrderStatus::Done, self.estimated.contains(&number).then(|| estimate.to_owned()))
+            (OrderStatus::Done, self.estimated.contains(&number).then_some(Reason::DeliveredByEstimate))
         } else if given.0 > BEGUN_KWH && (car.is_declining() && is_full || car.is_unwilling() && waited) {
-            (OrderStatus::Done, Some(format!("the car took no more after {given}")))
+            (OrderStatus::Done, Some(Reason::CarTookNoMore { energy: given }))
         } else if overdue && (car.is_unwilling() || absent || surplus_only) {
-            (OrderStatus::Failed, Some(format!("only {given} could be delivered in time")))
+            (OrderStatus::Failed, Some(Reason::DeliveredOnly { energy: given }))
         } else {
             return false;
         };
-        self.finished.insert(number, Progress { number, status, reason });
+        self.finished.insert(number, progress(number, status, reason));
         true
     }
 
     /// Also forgets the orders whose end the dispatcher has noted.
-    pub fn progress(&mut self, situation: &Situation) -> Vec<Progress> {
+    pub fn progress(&mut self, situation: &Situation) -> Vec<Phrased<Progress>> {
         for (number, _) in self.finished.extract_if(.., |number, _| !situation.orders.contains_key(number)) {
             self.delivered.remove(&number);
         }
@@ -93,7 +93,7 @@ impl Orders {
         }
         self.estimated.retain(|number| self.delivered.contains_key(number));
         let begun = self.delivered.keys().filter(|number| !self.finished.contains_key(number));
-        let running = begun.map(|&number| Progress { number, status: OrderStatus::Running, reason: None });
+        let running = begun.map(|&number| progress(number, OrderStatus::Running, None));
         running.chain(self.finished.values().cloned()).collect()
     }
 }

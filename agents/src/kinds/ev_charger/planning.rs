@@ -8,6 +8,7 @@ use mahas_protocol::{Money, Price, Watts, hours_between};
 use super::car::CHARGING;
 use super::{Charger, Purpose, Task, is_absent, total_kwh};
 use crate::equipment::{AcceptedPlan, Situation, expectation, storing};
+use crate::phrases::Refusal;
 
 /// Its usual charging is planned for only this far ahead; nearer than that, there would be a car by now.
 const NOTICE_HOURS: f64 = 6.0;
@@ -146,11 +147,11 @@ impl Charger {
         expectation(self.habit.expected(situation, slots, Watts::ZERO).into_iter().zip(slots).map(power).collect())
     }
 
-    pub(super) fn cost_of(&self, situation: &Situation, order: &Order) -> Result<Money, String> {
+    pub(super) fn cost_of(&self, situation: &Situation, order: &Order) -> Result<Money, Refusal> {
         let (now, kwh, pace) = (situation.now.wall, order.terms.energy_kwh.unwrap_or_default().0, self.pace(situation));
         let queued = self.orders.open(situation).len();
         if queued >= MOST_GOALS {
-            return Err(format!("it already has {MOST_GOALS} orders"));
+            return Err(Refusal::TooManyOrders { most: MOST_GOALS });
         }
         let deadline: Timestamp = order.terms.finish_by.unwrap_or(now + SignedDuration::from_hours(12));
         // Awards that no plan holds yet come first.

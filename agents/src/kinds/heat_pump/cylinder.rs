@@ -3,13 +3,13 @@
 use jiff::SignedDuration;
 use mahas_protocol::anticipation::{Slot, Store};
 use mahas_protocol::device::Quantity;
-use mahas_protocol::status::Status;
-use mahas_protocol::{Comfort, Context, Invalid, Memory, Satisfaction, Watts};
+use mahas_protocol::{Comfort, Context, Fixed, Invalid, Memory, Satisfaction, Watts};
 use serde::Deserialize;
 
 use crate::climate::Space;
-use crate::equipment::{Bands, Reaction, Situation};
+use crate::equipment::{Bands, Description, Reaction, Situation};
 use crate::hot_water::{AWAY_C, Cycle, HYGIENE_C, Heating, HotWater, Hygiene, LEVELS_C, LITRES, USUAL_COMFORT};
+use crate::phrases::{Alert, Reason};
 
 const KEY: &str = "tank";
 /// A rise of the probe by this much, while the machine runs, shows that it is the tank's turn.
@@ -142,9 +142,7 @@ impl Cylinder {
         // A day's grace, since the machine's own programme keeps its own time.
         let cycle = Cycle { every: SignedDuration::from_hours(24 * (i64::from(days) + 1)), heating_hours: 0.0 };
         let overdue = days > 0 && reading(situation).is_some() && self.hygiene.is_urgent(situation.now.wall, cycle);
-        reaction.alarms.set("never_hot", overdue, || {
-            format!("the tank has not reached 60 °C for over {days} days; turn on the heat pump's legionella programme")
-        });
+        reaction.alarms.raise_while("never_hot", overdue, || Alert::TankNeverHot { days: days.into() });
     }
 
     /// Also when nothing is known of it, and when the probe itself is cold: its place in the tank is only a guess.
@@ -193,9 +191,9 @@ impl Cylinder {
         Some(store)
     }
 
-    pub fn add_to(&self, situation: &Situation, status: &mut Status) {
+    pub fn add_to(&self, situation: &Situation, status: &mut Description) {
         let Some(celsius) = reading(situation) else { return };
-        status.reason = format!("{}. The tank's probe shows {celsius:.0} °C", status.reason);
+        status.reason = status.reason.clone().then(Reason::TankProbe { level: Fixed(celsius) });
         status.satisfaction = Satisfaction::new(status.satisfaction.get().min(self.satisfaction(situation)));
     }
 }

@@ -8,10 +8,9 @@ mod shifting;
 use std::time::Duration;
 
 use mahas_protocol::anticipation::{self, Slot};
-use mahas_protocol::control::ComfortPeriod;
+use mahas_protocol::control::{ComfortPeriod, WishKind};
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Quantity, Roles, SetpointKind};
-use mahas_protocol::status::Status;
-use mahas_protocol::{Comfort, Context, Home, Invalid, Memory, Now, Watts, emergency};
+use mahas_protocol::{Celsius, Comfort, Context, Doing, Home, Invalid, Memory, Now, Watts, emergency};
 use serde::Deserialize;
 
 use self::contacts::{Contacts, Signal};
@@ -20,8 +19,11 @@ use self::cylinder::Cylinder;
 use super::{KindSettings, load};
 use crate::House;
 use crate::climate::{FROST_C, LEVELS_C, LIVING_ROOM, PLAUSIBLE, Plant, Space};
-use crate::equipment::{Bands, Behaviour, Reaction, Situation, Traits, doing, expectation, offer_of, storing};
+use crate::equipment::{
+    Bands, Behaviour, Description, Reaction, Situation, Traits, doing, expectation, offer_of, storing,
+};
 use crate::overrides::Preferences;
+use crate::phrases::Reason;
 
 /// Less than this share of the rating is pumps and electronics.
 const RUNNING_SHARE: f64 = 0.08;
@@ -128,20 +130,18 @@ fn takes_offset(situation: &Situation) -> bool {
 }
 
 impl HeatPump {
-    fn explain(&self, situation: &Situation) -> Option<String> {
+    fn explain(&self, situation: &Situation) -> Option<Reason> {
         let offset = self.curve.offset().filter(|_| takes_offset(situation));
         Some(match (self.contacts.signal(), offset) {
-            (Signal::Block, _) => "Blocked while power is dear; the house has heat in hand".into(),
-            (Signal::Boost, _) if situation.is_boosted() => "Boosted, as you asked".into(),
-            (Signal::Boost, _) if self.is_cold(situation) => {
-                "Boosted, since its own settings leave the rooms cool".into()
-            }
-            (Signal::Boost, _) => "Boosted, to store heat while power is cheap".into(),
+            (Signal::Block, _) => Reason::Blocked,
+            (Signal::Boost, _) if situation.is_boosted() => Reason::BoostedAsAsked,
+            (Signal::Boost, _) if self.is_cold(situation) => Reason::BoostedForCoolRooms,
+            (Signal::Boost, _) => Reason::BoostedToStore,
             (Signal::Normal, _) if Space::is_steered(situation) => return None,
             (Signal::Normal, Some(offset_k)) if offset_k != 0.0 => {
-                format!("Its curve is shifted by {offset_k:+} K, for {:.1} °C in the rooms", self.curve.aim())
+                Reason::CurveShifted { offset_k, aim: Celsius(self.curve.aim()) }
             }
-            (Signal::Normal, _) => "Left to its own controller".into(),
+            (Signal::Normal, _) => Reason::OwnController,
         })
     }
 }
@@ -149,7 +149,14 @@ impl HeatPump {
 impl Behaviour for HeatPump {
     fn traits(&self) -> Traits {
         Traits {
-            controls: &["boost", "away", "comfort", "relax", "manual", "balance"],
+            controls: &[
+                WishKind::Boost,
+                WishKind::Away,
+                WishKind::Comfort,
+                WishKind::Relax,
+                WishKind::Manual,
+                WishKind::Balance,
+            ],
             levels: LEVELS_C,
             needs_weather: true,
             steers_by: match self.tank {
@@ -275,20 +282,18 @@ impl Behaviour for HeatPump {
         })
     }
 
-    fn describe(&self, situation: &Situation) -> Status {
+    fn describe(&self, situation: &Situation) -> Description {
         let Some(mut status) = self.space.describe(situation) else {
-            return doing("waiting", "Left to its own controller until the first temperature", 100.0);
+            return doing(Doing::Waiting, Reason::OwnControllerUnmeasured, 100.0);
         };
         if let Some(reason) = self.explain(situation) {
-            let remark = self.space.reservation(situation);
-            status.reason = remark.map_or(reason.clone(), |remark| format!("{reason}. {remark}"));
+            status.reason = self.space.reservation(situation).into_iter().fold(reason, Reason::then);
         }
         status.action = match &self.tank {
-            _ if self.running_hours == 0.0 => "idle",
-            Some(tank) if tank.is_served() => "heating water",
-            _ => "heating",
-        }
-        .into();
+            _ if self.running_hours == 0.0 => Doing::Idle,
+            Some(tank) if tank.is_served() => Doing::HeatingWater,
+            _ => Doing::Heating,
+        };
         if let Some(tank) = &self.tank {
             tank.add_to(situation, &mut status);
         }

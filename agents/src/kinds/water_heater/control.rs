@@ -3,13 +3,13 @@
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::Slot;
 use mahas_protocol::emergency::{Proposal, Trouble};
-use mahas_protocol::status::Status;
-use mahas_protocol::{Celsius, Watts, hours_between};
+use mahas_protocol::{Celsius, Doing, Phrased, Watts, hours_between};
 
 use super::{HYSTERESIS_K, Tank};
-use crate::equipment::{AcceptedPlan, Situation, doing, ladder, offer_of};
+use crate::equipment::{AcceptedPlan, Description, Situation, doing, ladder, offer_of, with_trouble};
 use crate::hot_water::{HYGIENE_C, State};
-use crate::questions::by_relaxing;
+use crate::phrases::{Kept, Reason, Side, Unmet};
+use crate::questions::{by_relaxing, trouble};
 
 /// Half the swing of a thermostat.
 pub const TOLERANCE_K: f64 = 0.8;
@@ -200,17 +200,17 @@ impl Tank {
         let heat_kw = power.min(self.heater.power()).kw() * self.heat_per_kw();
         let with = self.water.satisfaction_after(situation, OUTLOOK_HOURS, heat_kw);
         let offer = ladder(power, least, with, without.min(100.0 - why.urgency()));
-        Proposal { trouble: (without <= 0.0).then(|| self.trouble(situation)).flatten(), ..offer }
+        with_trouble(offer, (without <= 0.0).then(|| self.trouble(situation)).flatten())
     }
 
-    fn trouble(&self, situation: &Situation) -> Option<Trouble> {
+    fn trouble(&self, situation: &Situation) -> Option<Phrased<Trouble>> {
         let (state, wanted) = (self.water.state()?, Celsius(self.water.bands.now(situation).low));
         let problem = match self.tap_reading(situation) {
-            Some(reading) => format!("it is at {reading}, where {wanted} is wanted"),
-            None => format!("by estimate its water is cooler than the {wanted} that is wanted"),
+            Some(level) => Unmet::Temperature { level, wanted },
+            None => Unmet::WaterByEstimate { wanted },
         };
         let by_k = (wanted.0 - state.equivalent_c).max(0.5);
-        Some(Trouble { problem, ways_out: vec![by_relaxing(&situation.id, by_k, true, 6.0)] })
+        Some(trouble(problem, [by_relaxing(&situation.id, by_k, true, 6.0)]))
     }
 
     /// The probe's reading, if it is also what the tap gives.
@@ -218,57 +218,54 @@ impl Tank {
         self.reading(situation).filter(|_| !self.water.is_layered())
     }
 
-    fn explain_running(&self, situation: &Situation) -> String {
+    fn explain_running(&self, situation: &Situation) -> Reason {
         let band = self.water.bands.now(situation);
         let hygiene =
             self.cycle(situation).is_some_and(|cycle| self.learned.hygiene.is_near(situation.now.wall, cycle));
         let blind = self.is_blind(situation);
         match self.need(situation).map(|(why, _)| why) {
-            _ if self.heater.is_satisfied() => "Its own thermostat is satisfied, so others may have its power".into(),
-            Some(Why::Boost) if blind => "Boosted until its own thermostat opens".into(),
-            Some(Why::Boost) => format!("Boosted to {}", Celsius(band.low)),
-            Some(Why::Thermostat) if blind => {
-                "Left to its own thermostat, as no other time is known to be cheaper".into()
+            _ if self.heater.is_satisfied() => Reason::ThermostatSatisfied,
+            Some(Why::Boost) if blind => Reason::BoostedToCutOut,
+            Some(Why::Boost) => Reason::BoostedTo { edge: Celsius(band.low) },
+            Some(Why::Thermostat) if blind => Reason::NoCheaperTime,
+            Some(Why::Cheapest) => Reason::WhileCheapest,
+            _ if hygiene && blind => Reason::OnToCutOut,
+            _ if hygiene => Reason::Legionella { level: HYGIENE_C },
+            Some(Why::Finishing) => Reason::HeatingThrough,
+            Some(Why::Plan) if situation.planned().is_some_and(|(plan, slot)| is_own_power(plan, slot)) => {
+                Reason::OnOwnPower
             }
-            Some(Why::Cheapest) => "Left to its own thermostat while power is cheapest".into(),
-            _ if hygiene && blind => "On until its own thermostat opens".into(),
-            _ if hygiene => format!("On until {HYGIENE_C} °C, against legionella"),
-            Some(Why::Finishing) => "On until the water under the hot layer is hot too".into(),
-            Some(Why::Plan) => situation.planned().map_or_else(String::new, |(plan, slot)| {
-                if is_own_power(plan, slot) {
-                    "On, with the house's own power".into()
-                } else {
-                    "On, at the cheapest time before the water is needed".into()
-                }
-            }),
-            _ => format!("On, to keep the water above {}", Celsius(band.low)),
+            Some(Why::Plan) => Reason::OnAtCheapest,
+            _ => Reason::OnToKeep { what: Kept::Water, side: Side::Above, edge: Celsius(band.low) },
         }
     }
 
-    fn explain_rest(&self, situation: &Situation) -> String {
-        let Some((plan, slot)) = situation.planned() else { return "Off while there is enough hot water".into() };
+    fn explain_rest(&self, situation: &Situation) -> Reason {
+        let Some((plan, slot)) = situation.planned() else { return Reason::EnoughHotWater };
         match plan.next_run(slot, self.heater.power()) {
-            Some(next) if next == slot => "Between two runs".into(),
-            Some(next) => format!("Off {}", plan.explain_wait(&situation.home, slot, next)),
-            None => "Off; no heating is needed".into(),
+            Some(next) if next == slot => Reason::BetweenRuns,
+            Some(next) => Reason::OffUntil { wait: plan.explain_wait(&situation.home, slot, next) },
+            None => Reason::NoHeatingNeeded,
         }
     }
 
-    pub(super) fn status(&self, situation: &Situation) -> Status {
+    pub(super) fn status(&self, situation: &Situation) -> Description {
         let Some(state) = self.water.state() else {
             return match situation.running {
-                true => doing("heating", "Left to its own thermostat until the first temperature", 100.0),
-                false => doing("waiting", "Waiting for the first temperature", 100.0),
+                true => doing(Doing::Heating, Reason::OwnThermostatUnmeasured, 100.0),
+                false => doing(Doing::Waiting, Reason::AwaitingTemperature, 100.0),
             };
         };
         let mut reason = if situation.running { self.explain_running(situation) } else { self.explain_rest(situation) };
-        if self.tap_reading(situation).is_none() {
-            reason = format!("{reason}; {}", self.water.reserve_in_words(situation));
+        if self.tap_reading(situation).is_none()
+            && let Some(reserve) = self.water.reserve_in_words(situation)
+        {
+            reason = reason.and(reserve);
         }
         let band = self.water.bands.now(situation);
         let felt_c = if self.water.is_layered() { state.equivalent_c.min(band.high) } else { state.mean_c };
-        let action = if situation.running && !self.heater.is_satisfied() { "heating" } else { "idle" };
-        Status {
+        let action = if situation.running && !self.heater.is_satisfied() { Doing::Heating } else { Doing::Idle };
+        Description {
             level: self.reading(situation).map(|reading| (reading.0 * 10.0).round() / 10.0),
             unit: if situation.roles.sensor { "°C".into() } else { String::new() },
             comfort: Some(band),

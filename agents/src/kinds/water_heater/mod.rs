@@ -8,9 +8,8 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::{self, Slot};
-use mahas_protocol::control::ComfortPeriod;
+use mahas_protocol::control::{ComfortPeriod, WishKind};
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Roles, Setting};
-use mahas_protocol::status::Status;
 use mahas_protocol::{Celsius, Comfort, Context, Home, Invalid, Memory, Now, Watts, emergency, hours_between};
 use serde::{Deserialize, Serialize};
 
@@ -18,12 +17,13 @@ use self::control::{TOLERANCE_K, Why, is_own_power};
 use self::heater::{Heater, News};
 use super::{KindSettings, load, needs_actuator};
 use crate::House;
-use crate::equipment::{Bands, Behaviour, Reaction, Situation, Traits, storing};
+use crate::equipment::{Bands, Behaviour, Description, Reaction, Situation, Traits, storing};
 use crate::hot_water::{
     self, AWAY_C, Cycle, HYGIENE_C, Heating, HotWater, Hygiene, LEVELS_C, LITRES, USUAL_COMFORT, Usage,
 };
 use crate::learning::profile::Profile;
 use crate::overrides::Preferences;
+use crate::phrases::Alert;
 use crate::readings::Plausible;
 
 const KEY: &str = "tank";
@@ -268,24 +268,25 @@ impl Tank {
     fn raise_alarms(&self, situation: &Situation, reaction: &mut Reaction) {
         let known = self.learned.cut_out.is_some() || self.is_blind(situation);
         let too_cool = self.settings.hygiene_days > 0 && known && self.thermostat_c() < HYGIENE_C - 0.5;
-        reaction.alarms.set("never_hot", too_cool, || {
-            "the heater's own thermostat opens below 60 °C, or the probe lies under the heater; turn the thermostat up \
-             against legionella"
-                .into()
-        });
+        reaction.alarms.raise_while("never_hot", too_cool, || Alert::HeaterNeverHot);
         let cool = self.water.satisfaction_after(situation, 0.0, 0.0) < 100.0 && !self.is_blind(situation);
         let dead =
             cool && self.heater.idle_hours() > NOT_HEATING_HOURS.0 || self.unanswered_hours > NOT_HEATING_HOURS.1;
-        reaction.alarms.set("not_heating", dead, || {
-            "the relay is closed and the water must be cool, but the heater draws nothing".into()
-        });
+        reaction.alarms.raise_while("not_heating", dead, || Alert::NotHeating);
     }
 }
 
 impl Behaviour for Tank {
     fn traits(&self) -> Traits {
         Traits {
-            controls: &["boost", "away", "comfort", "relax", "manual", "balance"],
+            controls: &[
+                WishKind::Boost,
+                WishKind::Away,
+                WishKind::Comfort,
+                WishKind::Relax,
+                WishKind::Manual,
+                WishKind::Balance,
+            ],
             levels: LEVELS_C,
             temperature: Plausible {
                 moved_by_hours: FULL_REHEATING_K * self.water.capacity() / self.settings.power_w.kw(),
@@ -394,7 +395,7 @@ impl Behaviour for Tank {
         Some(DeviceSet { power_w, ..DeviceSet::default() })
     }
 
-    fn describe(&self, situation: &Situation) -> Status {
+    fn describe(&self, situation: &Situation) -> Description {
         self.status(situation)
     }
 }

@@ -17,6 +17,7 @@ use self::echo::Echo;
 pub use self::history::Draw;
 use super::GridSettings;
 use super::budget::{MAIN, Rest, Share};
+use crate::phrases::Alert;
 
 /// A fuse would have blown at this many times its limit, and no home's connection is below these watts.
 const IMPOSSIBLE: (f64, Watts) = (3.0, Watts::new(30_000));
@@ -209,23 +210,20 @@ impl Mains {
         let implausible = (self.conductors.iter().filter_map(|conductor| conductor.reading().at(now).doubt()))
             .find(|doubt| matches!(doubt, Doubt::Outlier | Doubt::OutOfRange));
         let (fault, sight) = (self.echo.fault(), self.sight(now));
-        let mut is_news = alarms.set("meter_implausible", implausible.is_some(), || {
-            format!("the mains meter {}; nothing is learned from it", implausible.unwrap_or(Doubt::Outlier))
+        let mut is_news = alarms.raise_while("meter_implausible", implausible.is_some(), || Alert::MeterImplausible {
+            doubt: implausible.unwrap_or(Doubt::Outlier),
         });
         for (name, cause) in [("meter_frozen", Doubt::Frozen), ("meter_contradicted", Doubt::Contradicted)] {
-            is_news |= alarms.set(name, fault == Some(cause), || {
-                format!("the mains meter {cause}; a cautious base load is assumed")
-            });
+            is_news |= alarms.raise_while(name, fault == Some(cause), || Alert::MeterDoubted { doubt: cause });
         }
-        is_news |= alarms.set("meter_silent", sight == Sight::Blind && fault.or(implausible).is_none(), || {
-            "the mains meter has gone silent; a cautious base load is assumed".into()
+        is_news |= alarms.raise_while("meter_silent", sight == Sight::Blind && fault.or(implausible).is_none(), || {
+            Alert::MeterSilent
         });
         let is_expected = sight == Sight::Trusted && self.has_phases;
         let silent = (1..self.conductors.len()).find(|&phase| is_expected && self.conductors[phase].is_overdue(now));
         is_news
-            | alarms.set("phase_silent", silent.is_some(), || {
-                let phase = silent.unwrap_or_default();
-                format!("the mains meter does not report L{phase}; it is taken to carry what the others do not show")
+            | alarms.raise_while("phase_silent", silent.is_some(), || Alert::PhaseSilent {
+                phase: silent.unwrap_or_default(),
             })
     }
 }

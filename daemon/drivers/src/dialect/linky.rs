@@ -9,6 +9,7 @@ use super::repeats::Repeats;
 use super::{Dialect, Entry, Mqtt, Setup};
 use crate::device::{Device, Quantity, Role};
 use crate::payload::{self, number};
+use crate::phrases::Advice;
 use crate::report::Report;
 
 pub(super) const ENTRY: Entry = Entry {
@@ -105,9 +106,8 @@ impl Dialect for Linky {
         self.answer_topic().map(|_| POLL)
     }
 
-    fn speed_advice(&self) -> Option<&'static str> {
-        let advice = "in Zigbee2MQTT, under the ZLinky's Reporting, set the minimum interval of apparentPower to 5 s";
-        (!self.topic.ends_with("/SENSOR")).then_some(advice)
+    fn speed_advice(&self) -> Option<Advice> {
+        (!self.topic.ends_with("/SENSOR")).then_some(Advice::SpeedUpLinky)
     }
 
     fn decode(&mut self, _now: Instant, message: &Message, body: &Value) -> Option<Report> {

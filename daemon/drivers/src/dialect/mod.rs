@@ -29,6 +29,7 @@ use serde_json::Value;
 pub(crate) use self::keys::Mqtt;
 use crate::device::{Device, Keys, Quantity, Role, TimerChoice, Unit};
 use crate::payload;
+use crate::phrases::Advice;
 use crate::report::Report;
 use crate::survey::Findings;
 use crate::timing::ROUND_TRIP;
@@ -306,7 +307,7 @@ pub(crate) trait Dialect: Send {
     }
 
     /// How the owner can make a meter report more often.
-    fn speed_advice(&self) -> Option<&'static str> {
+    fn speed_advice(&self) -> Option<Advice> {
         None
     }
 

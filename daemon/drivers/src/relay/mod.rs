@@ -12,6 +12,7 @@ use self::in_flight::InFlight;
 use self::load::Load;
 use crate::dialect::Timer;
 use crate::link::{DeviceLink, News};
+use crate::phrases::{Advice, DeviceAlert};
 use crate::report::Cause;
 use crate::state::Outbox;
 use crate::timing::{Backoff, PATIENCE, ROUND_TRIP, first_after};
@@ -380,25 +381,25 @@ impl Relay {
 
     pub fn raise_alarms(&self, now: Instant, link: &DeviceLink, alarms: &mut Alarms) {
         let ignored = self.ignores(now, link);
-        alarms.set("command_unconfirmed", ignored.is_some(), || {
-            let state = if ignored == Some(true) { "on" } else { "off" };
-            let cause = self.refusal.as_deref().unwrap_or("it may be locked, or listen on another topic");
-            format!("the switch does not confirm that it is {state}; {cause}")
+        alarms.raise_while("command_unconfirmed", ignored.is_some(), || {
+            let cause = self.refusal.clone().map_or(Advice::MaybeLocked, |words| Advice::Quoted { words });
+            if ignored == Some(true) {
+                DeviceAlert::NotConfirmedOn { cause }
+            } else {
+                DeviceAlert::NotConfirmedOff { cause }
+            }
         });
         // A blocked heat pump still runs its pump and its controller.
-        alarms.set("relay_stuck", self.load.stuck.is_some() && !link.device.invert, || {
-            let watts = self.load.stuck.unwrap_or_default();
-            format!("the switch says that it is off, yet {watts} flow; its relay may be welded, so unplug it")
+        alarms.raise_while("relay_stuck", self.load.stuck.is_some() && !link.device.invert, || {
+            DeviceAlert::RelayStuck { power: self.load.stuck.unwrap_or_default() }
         });
-        alarms.set("above_rating", self.load.lasting_excess().is_some(), || {
-            format!("it draws {}, but its power_w is {}", self.load.lasting_excess().unwrap_or_default(), self.rating)
+        alarms.raise_while("above_rating", self.load.lasting_excess().is_some(), || DeviceAlert::AboveRating {
+            power: self.load.lasting_excess().unwrap_or_default(),
+            rating: self.rating,
         });
-        alarms.set("protection_tripped", self.cooling_until.is_some(), || {
-            let minutes = COOLING.as_secs() / 60;
-            format!("the switch cut the power to protect itself, and is left off for {minutes} minutes; check the load")
+        alarms.raise_while("protection_tripped", self.cooling_until.is_some(), || DeviceAlert::ProtectionTripped {
+            minutes: COOLING.as_secs() / 60,
         });
-        alarms.set("no_deadman_timer", link.dialect.timer() == Timer::Failing, || {
-            "the switch does not run the timer that would look after it if the gateway died; update its firmware".into()
-        });
+        alarms.raise_while("no_deadman_timer", link.dialect.timer() == Timer::Failing, || DeviceAlert::NoDeadmanTimer);
     }
 }

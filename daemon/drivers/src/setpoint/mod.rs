@@ -21,6 +21,7 @@ use crate::device::{Device, Modes, Quantity, TimerChoice, Unit};
 use crate::handback::Original;
 use crate::link::{DeviceLink, News};
 use crate::payload::json_number;
+use crate::phrases::DeviceAlert;
 use crate::state::Outbox;
 use crate::timing::{Backoff, first_after};
 
@@ -487,28 +488,24 @@ impl SetpointControl {
     /// `is_cut_off` says that a relay in series is open.
     pub fn raise_alarms(&self, now: Instant, link: &DeviceLink, is_cut_off: bool, alarms: &mut Alarms) {
         let is_bound = self.is_stopped() || !link.device.takes_degrees();
-        alarms.set("above_setpoint", is_bound && self.draw.overdue_at().is_some_and(|at| at <= now), || {
+        alarms.raise_while("above_setpoint", is_bound && self.draw.overdue_at().is_some_and(|at| at <= now), || {
             let told = self.command.map(|command| command.span.high).unwrap_or_default();
             let measured = self.draw.reading.unwrap_or_default();
-            format!("it was set to {told} but measures {measured}; check the set-point's topic, unit and phases")
+            DeviceAlert::AboveSetpoint { told, measured }
         });
         let is_ignored =
             self.refused_from(&link.device).is_some_and(|from| from <= now) && !link.is_away(now) && !is_cut_off;
         let is_contested = self.departures.0 >= DEPARTURES.0 && now < self.departures.1;
-        alarms.set("phases_refused", self.phases.is_refused(), || {
-            "the charger does not change its phases; check that it can, or take out switches_phases".into()
-        });
-        alarms.set("command_refused", self.refusal.is_some() || is_ignored || is_contested, || match &self.refusal {
-            Some(words) => format!("the device refused its set-point: {words:?}"),
-            None if !is_ignored => "the device keeps leaving its set-point; check that nothing else steers it".into(),
-            None => "the device does not take its set-point, so it is counted at the one that it shows; check its min \
-                     and max, and that nothing else steers it"
-                .into(),
+        alarms.raise_while("phases_refused", self.phases.is_refused(), || DeviceAlert::PhasesRefused);
+        alarms.raise_while("command_refused", self.refusal.is_some() || is_ignored || is_contested, || {
+            match &self.refusal {
+                Some(words) => DeviceAlert::SetpointRefused { words: format!("{words:?}") },
+                None if !is_ignored => DeviceAlert::SetpointLeft,
+                None => DeviceAlert::SetpointIgnored,
+            }
         });
         let is_long = self.withheld.is_some_and(|(since, _)| since + LONG_WITHHELD <= now);
-        alarms.set("writes_used_up", self.is_stopped() && is_long, || {
-            "its start waits, to spare the device more writes; if it can take more, raise writes_per_day".into()
-        });
+        alarms.raise_while("writes_used_up", self.is_stopped() && is_long, || DeviceAlert::WritesUsedUp);
         self.thermostat.raise_alarms(is_cut_off || self.handed_back, alarms);
     }
 }

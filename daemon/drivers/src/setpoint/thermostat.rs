@@ -6,6 +6,7 @@ use mahas_protocol::device::DeviceSet;
 use mahas_protocol::{Alarms, Celsius, Instant, Watts};
 
 use super::command::{Command, Scale, Span};
+use crate::phrases::DeviceAlert;
 
 const FROST_SAFE_C: f64 = 7.0;
 const HOTTEST_C: f64 = 90.0;
@@ -129,12 +130,8 @@ impl Thermostat {
     }
 
     pub fn raise_alarms(&self, is_cut_off: bool, alarms: &mut Alarms) {
-        alarms.set("thermostat_cannot_rest", self.restless_at.is_some() && !is_cut_off, || {
-            format!(
-                "its thermostat cannot be set beyond {}, so it may run on and its power stays counted; lower its min, \
-                 or give it a switch",
-                self.restless_at.unwrap_or(Celsius(FROST_SAFE_C))
-            )
+        alarms.raise_while("thermostat_cannot_rest", self.restless_at.is_some() && !is_cut_off, || {
+            DeviceAlert::CannotRest { setpoint: self.restless_at.unwrap_or(Celsius(FROST_SAFE_C)) }
         });
     }
 }

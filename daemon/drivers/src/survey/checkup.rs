@@ -40,7 +40,7 @@ impl Checkup {
 
     /// In the order of [`Self::observations`]: what its connection says of each device that is not on MQTT.
     pub fn troubles(&self) -> Vec<Option<String>> {
-        self.0.iter().map(|(_, watch)| watch.link.trouble()).collect()
+        self.0.iter().map(|(_, watch)| watch.link.trouble().map(|trouble| trouble.to_string())).collect()
     }
 
     /// Takes any message, and returns what to publish in reply.

@@ -10,6 +10,7 @@ use crate::client::{Endpoint, Setup};
 use crate::config::Connections;
 use crate::gateway::claim;
 use crate::gateway::embedded::Embedded;
+use crate::gateway::phrases::GatewayAlert;
 use crate::gateway::running::Changes;
 use crate::setup::reach::{self, Answer};
 use crate::{Config, ConfigError};
@@ -28,9 +29,7 @@ impl Supervisor {
         });
         match &adopted {
             Ok(()) => self.take_effect().await,
-            Err(error) => {
-                self.warn("reload_refused", format!("the reload is refused, and nothing has changed: {error:#}"))
-            }
+            Err(error) => self.warn("reload_refused", GatewayAlert::ReloadRefused { error: format!("{error:#}") }),
         }
         if self.is_alone {
             self.tend(Instant::now());
@@ -78,7 +77,7 @@ impl Supervisor {
         self.reload_alarm = None;
         let fixed = self.first_config.fixed_differences(&self.config);
         if !fixed.is_empty() {
-            self.warn("restart_needed", format!("these change only with a restart: {}", fixed.join(", ")));
+            self.warn("restart_needed", GatewayAlert::RestartNeeded { keys: fixed.join(", ") });
         }
         let Changes { started, replaced, stopped } = self.align().await;
         if let Some((web, store)) = self.web.as_ref().zip(self.history_store()) {
@@ -93,7 +92,7 @@ impl Supervisor {
         self.excused = Instant::now();
     }
 
-    fn warn(&mut self, name: &str, text: String) {
+    fn warn(&mut self, name: &str, text: GatewayAlert) {
         log::warn!(agent = "gateway", alarm = name; "{text}");
         self.reload_alarm = Some(alarm(name, text));
     }

@@ -75,7 +75,7 @@ impl Subscriber {
         if due("negotiations", true) {
             let (changed, revision) = {
                 let log = &site.picture.lock().negotiations;
-                (log.changed_since(self.negotiations_sent), log.revision)
+                (log.phrased_since(self.negotiations_sent), log.revision)
             };
             self.negotiations_sent = revision;
             if first || !changed.is_empty() {

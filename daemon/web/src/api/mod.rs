@@ -13,12 +13,12 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::{Json, Router};
-use mahas_protocol::AgentId;
 use mahas_protocol::anticipation::Plan;
 use mahas_protocol::control::Control;
 use mahas_protocol::dispatch::{Order, Terms};
 use mahas_protocol::emergency::WayOut;
 use mahas_protocol::status::Position;
+use mahas_protocol::{AgentId, Phrased};
 
 use self::openapi::Routes;
 use self::problem::{Id, Reply};
@@ -34,12 +34,14 @@ type Shared = State<Arc<Site>>;
 
 pub(crate) fn router(backend: Backend) -> Router {
     let mut routes = Routes::new();
-    routes.get("/api/status", "The house now", status).json::<Snapshot>();
+    routes.get("/api/status", "The house now", status).json::<Phrased<Snapshot>>();
     routes.get("/api/agents/{id}", "One agent", agent).json::<Agent>();
     routes.get("/api/plan", "The latest plan", plan).json::<Plan>();
     routes.get("/api/trail", "The import of the last two hours", trail).json::<Vec<TrailPoint>>();
-    routes.get("/api/orders", "Open and recent orders, newest first", orders).json::<Vec<Order>>();
-    routes.get("/api/negotiations", "The latest negotiations, oldest first", negotiations).json::<Vec<Negotiation>>();
+    routes.get("/api/orders", "Open and recent orders, newest first", orders).json::<Vec<Phrased<Order>>>();
+    routes
+        .get("/api/negotiations", "The latest negotiations, oldest first", negotiations)
+        .json::<Vec<Phrased<Negotiation>>>();
     routes.get("/api/events", events::SUMMARY, events::stream).query::<events::Choice>().text("text/event-stream");
 
     routes
@@ -50,7 +52,7 @@ pub(crate) fn router(backend: Backend) -> Router {
     routes
         .post("/api/orders", "Places an order; 201 once it is numbered", steer::order)
         .body::<Terms>()
-        .json::<Order>();
+        .json::<Phrased<Order>>();
     routes.delete("/api/orders/{number}", "Cancels an open order", steer::cancel);
     routes.post("/api/answers", "Takes one of a question's ways out", steer::answer).body::<WayOut>();
     routes.post("/api/buttons/{index}", "Presses one of the demo's buttons", steer::press);
@@ -68,7 +70,7 @@ pub(crate) fn router(backend: Backend) -> Router {
         .with_state(backend)
 }
 
-async fn status(State(site): Shared) -> Json<Snapshot> {
+async fn status(State(site): Shared) -> Json<Phrased<Snapshot>> {
     Json(Snapshot::take(&site))
 }
 
@@ -99,16 +101,17 @@ async fn trail(State(site): Shared) -> Json<Vec<TrailPoint>> {
     Json(latest_trail(&site))
 }
 
-async fn orders(State(site): Shared) -> Json<Vec<Order>> {
+async fn orders(State(site): Shared) -> Json<Vec<Phrased<Order>>> {
     Json(site.picture.orders())
 }
 
-async fn negotiations(State(site): Shared) -> Json<Vec<Negotiation>> {
-    Json(site.picture.lock().negotiations.changed_since(0))
+async fn negotiations(State(site): Shared) -> Json<Vec<Phrased<Negotiation>>> {
+    Json(site.picture.lock().negotiations.phrased_since(0))
 }
 
 async fn prometheus(State(site): Shared) -> impl IntoResponse {
-    let text = metrics::render(&Snapshot::take(&site), &site.picture.orders());
+    let orders: Vec<_> = site.picture.orders().into_iter().map(|order| order.payload).collect();
+    let text = metrics::render(&Snapshot::take(&site).payload, &orders);
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
 }
 

@@ -10,7 +10,7 @@ use mahas_protocol::control::{Control, Wish};
 use mahas_protocol::dispatch::{Cancel, Change, Order, OrderNumber, Terms};
 use mahas_protocol::emergency::WayOut;
 use mahas_protocol::status::Position;
-use mahas_protocol::{AgentId, Message, Topic};
+use mahas_protocol::{AgentId, Message, Phrased, Topic};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 
@@ -76,7 +76,11 @@ pub(super) async fn order(State(site): Shared, Payload(body): Payload) -> Reply<
         let new = heard.orders.keys().filter(|number| Some(**number) > newest);
         let is_ours = |order: &Order| order.terms.service == terms.service && order.occurrence_of.is_none();
         if let Some(order) = new.filter_map(|number| heard.orders.read(number)).find(is_ours) {
-            return Ok((StatusCode::CREATED, Json(order)).into_response());
+            return Ok((
+                StatusCode::CREATED,
+                Json(Phrased { phrases: heard.orders.phrases(&order.number), payload: order }),
+            )
+                .into_response());
         }
         if let Some(report) = heard.refused_order.take() {
             return Err(Problem::bad_request(report.error));

@@ -6,9 +6,11 @@ use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use mahas_protocol::{AgentId, Instant, Mechanism, Message, Now, Topic, Watts};
+use mahas_protocol::{AgentId, Instant, Mechanism, Message, Now, Phrased, Topic, Watts};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::phrases::Told;
 
 const KEPT_PER_MECHANISM: usize = 20;
 const MOST_STEPS: usize = 200;
@@ -66,6 +68,8 @@ pub enum StepKind {
 
 struct Entry {
     negotiation: Negotiation,
+    /// Its steps. These take less room than their phrases, which are made when somebody looks.
+    told: Vec<Told>,
     heard: Instant,
     revision: u64,
 }
@@ -75,7 +79,7 @@ struct Entry {
 pub struct Log {
     entries: VecDeque<Entry>,
     /// Calls for help and standing offers, which belong to the negotiation that they start.
-    waiting: HashMap<Mechanism, Vec<Step>>,
+    waiting: HashMap<Mechanism, Vec<(Step, Option<Told>)>>,
     grants: HashMap<AgentId, Watts>,
     last_id: u64,
     pub(crate) revision: u64,
@@ -86,9 +90,9 @@ impl Log {
         let Some(said) = words::read(now.wall, topic, message) else { return };
         let Some(number) = said.negotiation else {
             let waiting = self.waiting.entry(said.mechanism).or_default();
-            waiting.retain(|step| step.from != said.step.from);
+            waiting.retain(|(step, _)| step.from != said.step.from);
             if waiting.len() < MOST_WAITING_STEPS {
-                waiting.push(said.step);
+                waiting.push((said.step, said.told));
             }
             return;
         };
@@ -112,6 +116,7 @@ impl Log {
         if negotiation.steps.len() < if change.is_some() { 2 * MOST_STEPS } else { MOST_STEPS } {
             negotiation.changes.extend(change.map(|power_w| Grant { agent: said.step.to.clone(), power_w }));
             negotiation.steps.push(said.step);
+            entry.told.extend(said.told);
         } else {
             negotiation.omitted += 1;
         }
@@ -119,7 +124,15 @@ impl Log {
 
     /// Oldest first.
     pub fn changed_since(&self, revision: u64) -> Vec<Negotiation> {
-        self.entries.iter().filter(|entry| entry.revision > revision).map(|entry| entry.negotiation.clone()).collect()
+        self.entries_since(revision).map(|entry| entry.negotiation.clone()).collect()
+    }
+
+    pub(crate) fn phrased_since(&self, revision: u64) -> Vec<Phrased<Negotiation>> {
+        self.entries_since(revision).map(|entry| Phrased::new(entry.negotiation.clone(), &entry.told)).collect()
+    }
+
+    fn entries_since(&self, revision: u64) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(move |entry| entry.revision > revision)
     }
 
     fn open(&mut self, now: Now, mechanism: Mechanism, number: u64) -> usize {
@@ -131,17 +144,19 @@ impl Log {
             self.entries.remove(oldest);
         }
         self.last_id += 1;
+        let (steps, told): (_, Vec<_>) = self.waiting.remove(&mechanism).unwrap_or_default().into_iter().unzip();
         let negotiation = Negotiation {
             id: self.last_id,
             mechanism,
             number,
             started: now.wall,
             routine: mechanism == Mechanism::Emergency,
-            steps: self.waiting.remove(&mechanism).unwrap_or_default(),
+            steps,
             changes: Vec::new(),
             omitted: 0,
         };
-        self.entries.push_back(Entry { negotiation, heard: now.steady, revision: 0 });
+        let told = told.into_iter().flatten().collect();
+        self.entries.push_back(Entry { negotiation, told, heard: now.steady, revision: 0 });
         self.entries.len() - 1
     }
 

@@ -14,6 +14,7 @@ use super::repeats::Repeats;
 use super::{Dialect, Entry, Mqtt, Setup, Timer};
 use crate::device::{Device, Quantity, Role, TimerChoice, Unit};
 use crate::payload::{self, number};
+use crate::phrases::Advice;
 use crate::report::Report;
 
 pub(super) const ENTRY: Entry = Entry {
@@ -254,8 +255,8 @@ impl Dialect for Zigbee {
         self.setup.fallback = fallback;
     }
 
-    fn speed_advice(&self) -> Option<&'static str> {
-        Some("in Zigbee2MQTT, under its Reporting or its settings, shorten the interval of its power")
+    fn speed_advice(&self) -> Option<Advice> {
+        Some(Advice::SpeedUpZigbee)
     }
 
     fn set(&mut self, value: f64) -> Vec<Message> {

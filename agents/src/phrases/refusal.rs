@@ -1,0 +1,33 @@
+//! Why power, a plan or an order is refused.
+
+use mahas_protocol::{AgentId, Watts};
+
+mahas_protocol::phrases! {
+    pub enum Refusal {
+        // By the grid and the planner
+        Short = "there is not enough power for everything",
+        Unreleased = "the power is not known to be free yet",
+        HouseOverloaded { limit: Watts } = "the house was over its limit of {limit}",
+        CircuitOverloaded { name: String, limit: Watts } = "{name} was over its limit of {limit}",
+        NothingProposed = "nothing was proposed",
+        NoAnswer = "no answer",
+        OfferOld = "the offer is ten minutes old",
+        OfferWithdrawn = "the offer was withdrawn",
+        Left = "it has left",
+        NothingFits = "none of the options fits under the limit",
+        NoPlanWithOutsiders = "no plan was found with the outside agents' proposals",
+
+        // By the dispatcher, of a bid
+        NoBid = "no bid",
+        AwardedTo { winner: AgentId } = "awarded to {winner}",
+        OrderChanged = "the order has changed",
+        OrderEnded = "the order has ended",
+
+        // By an agent, of an order
+        TakesNoOrders = "it takes no orders",
+        Unreachable = "its device cannot be reached",
+        NeedsEnergy = "an order for a charger needs energy_kwh",
+        TooMuchEnergy { most: f64 } = "no car takes more than {most} kWh",
+        TooManyOrders { most: usize } = "it already has {most} orders",
+    }
+}

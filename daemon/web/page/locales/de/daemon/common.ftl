@@ -1,0 +1,44 @@
+Doing-Charging = lädt
+Doing-Cautious = vorsichtig
+Doing-Cooling = kühlt
+Doing-Curtailed = abgeregelt
+Doing-Dimmed = gedimmt
+Doing-Discharging = entlädt
+Doing-Dispatching = verteilt
+Doing-DryRun = nur beobachten
+Doing-Exporting = speist ein
+Doing-Forecasting = prognostiziert
+Doing-Heating = heizt
+Doing-HeatingWater = bereitet Warmwasser
+Doing-Holding = hält die Ladung
+Doing-Idle = in Ruhe
+Doing-Off = aus
+Doing-On = an
+Doing-Overloaded = überlastet
+Doing-Paused = pausiert
+Doing-Planning = plant
+Doing-Producing = erzeugt
+Doing-Ready = bereit
+Doing-Running = läuft
+Doing-Starting = startet
+Doing-Stopped = gestoppt
+Doing-Supplying = liefert
+Doing-Unreachable = nicht erreichbar
+Doing-Waiting = wartet
+
+When-ThisWeek = { $weekday }, { $clock } Uhr
+When-Dated = { $day }, { $clock } Uhr
+
+Weekday-Monday = Montag
+Weekday-Tuesday = Dienstag
+Weekday-Wednesday = Mittwoch
+Weekday-Thursday = Donnerstag
+Weekday-Friday = Freitag
+Weekday-Saturday = Samstag
+Weekday-Sunday = Sonntag
+
+Doubt-Outlier = hat einen unplausiblen Sprung gemacht
+Doubt-OutOfRange = meldet einen unmöglichen Wert
+Doubt-Frozen = wiederholt einen Wert, der sich hätte ändern müssen
+Doubt-Contradicted = folgt den Schaltvorgängen nicht
+Doubt-UnknownAge = meldet einen Wert unbekannten Alters

@@ -1,0 +1,32 @@
+DeviceAlert-ReadingStale = der eigene Zähler meldet nichts mehr, daher zählt der Sollwert; prüfen Sie den Zähler
+DeviceAlert-SensorOffline = der Sensor { $place } ist offline, sein letzter Wert gilt daher nicht mehr; prüfen Sie die Batterie
+DeviceAlert-MeterSlow = der Hauptzähler meldet nur alle { $seconds } s, eine Überlast kann die Sicherung also unbemerkt auslösen; lassen Sie ihn mindestens alle 10 s melden
+DeviceAlert-Advised = { $alert }: { $advice }
+DeviceAlert-NotConfirmedOn = der Schalter bestätigt nicht, dass er an ist; { $cause }
+DeviceAlert-NotConfirmedOff = der Schalter bestätigt nicht, dass er aus ist; { $cause }
+DeviceAlert-RelayStuck = der Schalter meldet „aus“, dennoch fließen { $power }; das Relais klebt womöglich, ziehen Sie den Stecker
+DeviceAlert-AboveRating = es zieht { $power }, aber power_w ist { $rating }
+DeviceAlert-ProtectionTripped = der Schalter hat zum Eigenschutz abgeschaltet und bleibt { $minutes } Minuten aus; prüfen Sie den Verbraucher
+DeviceAlert-NoDeadmanTimer = der Schalter führt den Timer nicht aus, der bei einem Ausfall des Gateways übernehmen würde; aktualisieren Sie die Firmware
+DeviceAlert-CannotRest = das Thermostat lässt sich nicht über { $setpoint } hinaus verstellen, kann also weiterlaufen, und seine Leistung zählt weiter; senken Sie min oder ergänzen Sie einen Schalter
+DeviceAlert-AboveSetpoint = eingestellt sind { $told }, gemessen { $measured }; prüfen Sie Topic, Einheit und Phasen des Sollwerts
+DeviceAlert-PhasesRefused = die Wallbox schaltet die Phasen nicht um; prüfen Sie, ob sie es kann, oder entfernen Sie switches_phases
+DeviceAlert-SetpointRefused = das Gerät hat den Sollwert abgelehnt: { $words }
+DeviceAlert-SetpointLeft = das Gerät verlässt immer wieder den Sollwert; prüfen Sie, ob etwas anderes es steuert
+DeviceAlert-SetpointIgnored = das Gerät übernimmt den Sollwert nicht, daher zählt der angezeigte; prüfen Sie min und max, und ob etwas anderes es steuert
+DeviceAlert-WritesUsedUp = der Start wartet, um dem Gerät weitere Schreibvorgänge zu ersparen; verträgt es mehr, erhöhen Sie writes_per_day
+DeviceAlert-BoostUnconfirmed = der Boost-Kontakt { $place } bestätigt seine Befehle nicht; prüfen Sie Stromversorgung und Netzwerk
+DeviceAlert-Offline = { $part } { $place } ist offline; { $advice }
+DeviceAlert-Unanswering = { $part } { $place } antwortet nicht; { $advice }
+
+Hardware-Switch = der Schalter
+Hardware-Setpoint = der Regler
+Hardware-Meter = der Zähler
+
+Advice-Quoted = { $words }
+Advice-MaybeLocked = er ist vielleicht gesperrt oder hört auf ein anderes Topic
+Advice-CheckTopic = prüfen Sie Stromversorgung, Netzwerk und Topic
+Advice-CheckDevice = prüfen Sie Stromversorgung und Netzwerk des Geräts
+Advice-Connection = Verbindung { $name }: { $advice }
+Advice-SpeedUpLinky = setzen Sie in Zigbee2MQTT unter „Reporting“ des ZLinky das Mindestintervall von apparentPower auf 5 s
+Advice-SpeedUpZigbee = verkürzen Sie in Zigbee2MQTT unter „Reporting“ oder in den Einstellungen das Intervall der Leistung

@@ -1,0 +1,17 @@
+StoreAlert-Hung = der Datenträger antwortet nicht; Änderungen bleiben solange im Arbeitsspeicher
+StoreAlert-Unreadable = die Datenbank in { $dir } ist nicht lesbar ({ $problem }), daher wird nichts gespeichert; beheben Sie das und starten Sie mahas neu
+StoreAlert-Unwritable = die Datenbank in { $dir } ist nicht beschreibbar ({ $problem }); Änderungen bleiben solange im Arbeitsspeicher
+StoreAlert-Damaged = die Datenbank war beschädigt und wurde aus dem Lesbaren wiederhergestellt; um diesen Alarm zu beenden, löschen Sie { $file }
+
+GatewayReason-DryRun = entscheidet und erklärt, schaltet aber nichts
+GatewayReason-Version = mahas { $version }
+
+GatewayAlert-SecondGateway = an diesem Broker läuft ein zweites mahas, und beide schalten im Haus: beenden Sie eines
+GatewayAlert-ReloadRefused = die neue Konfiguration wurde abgelehnt, nichts hat sich geändert: { $error }
+GatewayAlert-RestartNeeded = diese Einstellungen ändern sich erst mit einem Neustart: { $keys }
+GatewayAlert-NodeFailed = { $name } { $mishap }; siehe Protokoll
+GatewayAlert-BrokerOutage = nicht alle Teile von mahas erreichen { $endpoint }
+
+Mishap-Panicked = ist abgestürzt
+Mishap-Hung = hat sich aufgehängt
+Mishap-HeldUp = wurde von einem hängenden Teil aufgehalten

@@ -1,0 +1,20 @@
+Unmet-Temperature = es sind { $level } statt der gewünschten { $wanted }
+Unmet-WaterByEstimate = geschätzt ist das Wasser kühler als die gewünschten { $wanted }
+Unmet-MustStart = das Programm muss jetzt starten
+Unmet-Unpowered = es hatte seit dem Ausschalten keinen Strom
+Unmet-StillToCharge = { $energy } sind noch zu laden, und die Zeit wird knapp
+Unmet-Short = es fragt { $wanted } an und kann nur { $given } bekommen
+Unmet-Troubled = { $trouble }; { $short }
+Unmet-NothingFits = keine der Optionen passt unter die Grenze
+Unmet-Late = es wird nicht rechtzeitig fertig
+Unmet-OrderLate = Auftrag { $order } wird nicht bis { $when } fertig
+Unmet-OrderShort = Auftrag { $order } fehlen am { $when } noch { $missing } { $unit }
+Unmet-AfterOrder = { $short }, nach { $amount } { $unit } für Auftrag { $order }
+Unmet-AndThoseAhead = { $after } und die Aufträge davor
+Unmet-Foreseen = um { $clock } werden es { $level } { $unit } statt der gewünschten { $wanted } { $unit } sein
+
+Remedy-FinishBy = Fertig bis { $when }
+Remedy-SettleFor = Mit { $energy } begnügen
+Remedy-Cooler = { $agent } für { $hours } h um { $by_k } K kühler lassen
+Remedy-Warmer = { $agent } für { $hours } h um { $by_k } K wärmer lassen
+Remedy-OffForAnHour = { $agent } für eine Stunde ausschalten

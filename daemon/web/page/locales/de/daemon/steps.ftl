@@ -1,0 +1,36 @@
+Outage-Broker = Der Broker ist nicht erreichbar, daher wird nichts gesteuert.
+Outage-Grid = Der Netz-Agent läuft nicht, daher wird die Grenze nicht überwacht.
+
+Told-Because = { $what }: { $why }
+Told-Refused = wird abgelehnt: { $why }
+Told-Asked = wird gefragt: { $problems }
+Told-AsksForHelp = bittet um Hilfe
+Told-AsksForNeeds = fragt, was jeder für { $percent } % braucht (Runde { $round })
+Told-NeedsNothing = braucht nichts
+Told-NeedsNothingAt = braucht nichts ({ $percent } %)
+Told-Produces = erzeugt { $power }
+Told-MustRunAt = muss mit { $power } laufen
+Told-ProposesMany = schlägt { $count } Optionen vor, von { $first } bis { $last }
+Told-Proposes = schlägt { $options } vor
+Told-Gets = erhält { $option }
+Told-Supplies = liefert { $option }
+Told-AsksForPlan = bittet um einen neuen Plan
+Told-AsksForPlans = bittet um Pläne für { $hours } Stunden, die { $percent } % erreichen (Runde { $round })
+Told-OffersStore = bietet seinen Speicher an, jetzt bei { $level } { $unit }
+Told-OffersCurtailment = bietet abregelbare Leistung an
+Told-MustRun = muss unverändert laufen
+Told-ProposesSchedule = schlägt einen Fahrplan vor
+Told-ProposesSchedules = schlägt { $count } Fahrpläne vor
+Told-GetsPlan = erhält jetzt { $first } und höchstens { $peak }
+Told-StaysIdle = soll ruhen
+Told-IsFree = ist frei für Aufträge
+Told-AsksForCheck = bittet um Prüfung von Auftrag { $order } ({ $service })
+Told-CallsForBids = schreibt Auftrag { $order } aus ({ $service })
+Told-Bids = bietet { $cost }
+Told-DoesNotBid = bietet nicht
+Told-FindsValid = hält ihn für gültig
+Told-FindsInvalid = hält ihn für ungültig
+Told-Wins = erhält Auftrag { $order }
+
+Offered-Power = { $power } ({ $percent } %)
+Offered-Either = { $first } oder { $second }

@@ -1,0 +1,44 @@
+Doing-Charging = en charge
+Doing-Cautious = prudent
+Doing-Cooling = refroidit
+Doing-Curtailed = bridé
+Doing-Dimmed = tamisé
+Doing-Discharging = en décharge
+Doing-Dispatching = répartit
+Doing-DryRun = observation seule
+Doing-Exporting = injecte
+Doing-Forecasting = prévoit
+Doing-Heating = chauffe
+Doing-HeatingWater = chauffe l’eau
+Doing-Holding = garde sa charge
+Doing-Idle = au repos
+Doing-Off = éteint
+Doing-On = allumé
+Doing-Overloaded = en surcharge
+Doing-Paused = en pause
+Doing-Planning = planifie
+Doing-Producing = produit
+Doing-Ready = prêt
+Doing-Running = en marche
+Doing-Starting = démarre
+Doing-Stopped = arrêté
+Doing-Supplying = fournit
+Doing-Unreachable = injoignable
+Doing-Waiting = en attente
+
+When-ThisWeek = { $weekday } à { $clock }
+When-Dated = { $day } à { $clock }
+
+Weekday-Monday = lundi
+Weekday-Tuesday = mardi
+Weekday-Wednesday = mercredi
+Weekday-Thursday = jeudi
+Weekday-Friday = vendredi
+Weekday-Saturday = samedi
+Weekday-Sunday = dimanche
+
+Doubt-Outlier = a fait un saut invraisemblable
+Doubt-OutOfRange = indique une valeur impossible
+Doubt-Frozen = répète une valeur qui aurait dû changer
+Doubt-Contradicted = ne suit pas ce qui est commuté
+Doubt-UnknownAge = indique une valeur d’âge inconnu

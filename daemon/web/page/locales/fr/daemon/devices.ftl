@@ -1,0 +1,32 @@
+DeviceAlert-ReadingStale = son compteur ne répond plus, il est donc compté à sa consigne ; vérifiez le compteur
+DeviceAlert-SensorOffline = le capteur { $place } est hors ligne, sa dernière mesure ne compte donc plus ; vérifiez sa pile
+DeviceAlert-MeterSlow = le compteur général ne transmet que toutes les { $seconds } s, une surcharge peut donc faire disjoncter avant d’être vue ; réglez-le sur 10 s au plus
+DeviceAlert-Advised = { $alert } : { $advice }
+DeviceAlert-NotConfirmedOn = l’interrupteur ne confirme pas qu’il est allumé ; { $cause }
+DeviceAlert-NotConfirmedOff = l’interrupteur ne confirme pas qu’il est éteint ; { $cause }
+DeviceAlert-RelayStuck = l’interrupteur se dit éteint, mais { $power } passent ; son relais est peut-être collé, débranchez-le
+DeviceAlert-AboveRating = il consomme { $power }, mais son power_w est de { $rating }
+DeviceAlert-ProtectionTripped = l’interrupteur s’est mis en sécurité, et reste éteint { $minutes } minutes ; vérifiez l’appareil branché
+DeviceAlert-NoDeadmanTimer = l’interrupteur n’exécute pas la minuterie qui prendrait le relais si la passerelle tombait en panne ; mettez son firmware à jour
+DeviceAlert-CannotRest = son thermostat ne se règle pas au-delà de { $setpoint }, il peut donc continuer et sa puissance reste comptée ; baissez son min, ou ajoutez un interrupteur
+DeviceAlert-AboveSetpoint = la consigne est de { $told } mais la mesure de { $measured } ; vérifiez le topic, l’unité et les phases de la consigne
+DeviceAlert-PhasesRefused = la borne ne change pas de nombre de phases ; vérifiez qu’elle le peut, ou retirez switches_phases
+DeviceAlert-SetpointRefused = l’appareil a refusé sa consigne : { $words }
+DeviceAlert-SetpointLeft = l’appareil s’écarte sans cesse de sa consigne ; vérifiez que rien d’autre ne le pilote
+DeviceAlert-SetpointIgnored = l’appareil ne prend pas sa consigne, il est donc compté à celle qu’il affiche ; vérifiez ses min et max, et que rien d’autre ne le pilote
+DeviceAlert-WritesUsedUp = son démarrage attend, pour épargner des écritures à l’appareil ; s’il en supporte plus, augmentez writes_per_day
+DeviceAlert-BoostUnconfirmed = le contact de boost { $place } ne confirme pas ses commandes ; vérifiez son alimentation et son réseau
+DeviceAlert-Offline = { $part } { $place } est hors ligne ; { $advice }
+DeviceAlert-Unanswering = { $part } { $place } ne répond pas ; { $advice }
+
+Hardware-Switch = l’interrupteur
+Hardware-Setpoint = le régulateur
+Hardware-Meter = le compteur
+
+Advice-Quoted = { $words }
+Advice-MaybeLocked = il est peut-être verrouillé, ou écoute un autre topic
+Advice-CheckTopic = vérifiez son alimentation, son réseau et son topic
+Advice-CheckDevice = vérifiez l’alimentation et le réseau de l’appareil
+Advice-Connection = connexion { $name } : { $advice }
+Advice-SpeedUpLinky = dans Zigbee2MQTT, sous « Reporting » du ZLinky, réglez l’intervalle minimal d’apparentPower à 5 s
+Advice-SpeedUpZigbee = dans Zigbee2MQTT, sous « Reporting » ou dans ses réglages, raccourcissez l’intervalle de la puissance

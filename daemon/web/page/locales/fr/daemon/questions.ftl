@@ -1,0 +1,20 @@
+Unmet-Temperature = il fait { $level } au lieu des { $wanted } souhaités
+Unmet-WaterByEstimate = selon l’estimation, l’eau est sous les { $wanted } souhaités
+Unmet-MustStart = son programme doit démarrer maintenant
+Unmet-Unpowered = il n’a plus eu de courant depuis qu’il a été éteint
+Unmet-StillToCharge = il reste { $energy } à charger, et le temps presse
+Unmet-Short = il demande { $wanted } et ne peut avoir que { $given }
+Unmet-Troubled = { $trouble } ; { $short }
+Unmet-NothingFits = aucune de ses options ne tient sous la limite
+Unmet-Late = il ne peut pas finir à temps
+Unmet-OrderLate = la demande { $order } ne peut pas finir d’ici { $when }
+Unmet-OrderShort = il manquera { $missing } { $unit } à la demande { $order } { $when }
+Unmet-AfterOrder = { $short }, après { $amount } { $unit } pour la demande { $order }
+Unmet-AndThoseAhead = { $after } et celles qui la précèdent
+Unmet-Foreseen = à { $clock }, on sera à { $level } { $unit } au lieu des { $wanted } { $unit } souhaités
+
+Remedy-FinishBy = Finir d’ici { $when }
+Remedy-SettleFor = Se contenter de { $energy }
+Remedy-Cooler = Accepter { $by_k } K de moins pour { $agent } pendant { $hours } h
+Remedy-Warmer = Accepter { $by_k } K de plus pour { $agent } pendant { $hours } h
+Remedy-OffForAnHour = Éteindre { $agent } pendant une heure

@@ -1,0 +1,36 @@
+Outage-Broker = Le broker est injoignable, donc rien n’est piloté.
+Outage-Grid = L’agent du réseau ne tourne pas, donc la limite n’est pas surveillée.
+
+Told-Because = { $what } : { $why }
+Told-Refused = essuie un refus : { $why }
+Told-Asked = reçoit une question : { $problems }
+Told-AsksForHelp = demande de l’aide
+Told-AsksForNeeds = demande ce qu’il faut à chacun pour atteindre { $percent } % (tour { $round })
+Told-NeedsNothing = n’a besoin de rien
+Told-NeedsNothingAt = n’a besoin de rien ({ $percent } %)
+Told-Produces = produit { $power }
+Told-MustRunAt = doit fonctionner à { $power }
+Told-ProposesMany = propose { $count } options, de { $first } à { $last }
+Told-Proposes = propose { $options }
+Told-Gets = obtient { $option }
+Told-Supplies = fournit { $option }
+Told-AsksForPlan = demande un nouveau plan
+Told-AsksForPlans = demande des plans sur { $hours } h qui atteignent { $percent } % (tour { $round })
+Told-OffersStore = offre sa réserve, actuellement à { $level } { $unit }
+Told-OffersCurtailment = offre une production qui peut être bridée
+Told-MustRun = doit fonctionner tel quel
+Told-ProposesSchedule = propose un horaire
+Told-ProposesSchedules = propose { $count } horaires
+Told-GetsPlan = obtient { $first } maintenant, et au plus { $peak }
+Told-StaysIdle = doit rester au repos
+Told-IsFree = est disponible pour des demandes
+Told-AsksForCheck = fait vérifier la demande { $order } ({ $service })
+Told-CallsForBids = lance un appel d’offres pour la demande { $order } ({ $service })
+Told-Bids = offre { $cost }
+Told-DoesNotBid = ne fait pas d’offre
+Told-FindsValid = la juge valable
+Told-FindsInvalid = la juge non valable
+Told-Wins = remporte la demande { $order }
+
+Offered-Power = { $power } ({ $percent } %)
+Offered-Either = { $first } ou { $second }

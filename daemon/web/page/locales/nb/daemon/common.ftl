@@ -1,0 +1,44 @@
+Doing-Charging = lader
+Doing-Cautious = forsiktig
+Doing-Cooling = kjøler
+Doing-Curtailed = strupet
+Doing-Dimmed = dimmet
+Doing-Discharging = lader ut
+Doing-Dispatching = fordeler
+Doing-DryRun = bare observasjon
+Doing-Exporting = eksporterer
+Doing-Forecasting = lager prognoser
+Doing-Heating = varmer
+Doing-HeatingWater = varmer vann
+Doing-Holding = holder på ladingen
+Doing-Idle = i ro
+Doing-Off = av
+Doing-On = på
+Doing-Overloaded = overbelastet
+Doing-Paused = på pause
+Doing-Planning = planlegger
+Doing-Producing = produserer
+Doing-Ready = klar
+Doing-Running = i gang
+Doing-Starting = starter
+Doing-Stopped = stoppet
+Doing-Supplying = leverer
+Doing-Unreachable = utilgjengelig
+Doing-Waiting = venter
+
+When-ThisWeek = { $weekday } kl. { $clock }
+When-Dated = { $day } kl. { $clock }
+
+Weekday-Monday = mandag
+Weekday-Tuesday = tirsdag
+Weekday-Wednesday = onsdag
+Weekday-Thursday = torsdag
+Weekday-Friday = fredag
+Weekday-Saturday = lørdag
+Weekday-Sunday = søndag
+
+Doubt-Outlier = gjorde et usannsynlig hopp
+Doubt-OutOfRange = melder en umulig verdi
+Doubt-Frozen = gjentar en verdi som skulle ha endret seg
+Doubt-Contradicted = følger ikke det som slås av og på
+Doubt-UnknownAge = melder en verdi med ukjent alder

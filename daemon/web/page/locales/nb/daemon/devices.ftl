@@ -1,0 +1,32 @@
+DeviceAlert-ReadingStale = dens egen måler har sluttet å melde, så innstilt effekt telles; sjekk måleren
+DeviceAlert-SensorOffline = sensoren { $place } er frakoblet, så siste verdi teller ikke lenger; sjekk batteriet
+DeviceAlert-MeterSlow = hovedmåleren melder bare hvert { $seconds }. sekund, så sikringen kan gå før overlasten oppdages; la den melde minst hvert 10. sekund
+DeviceAlert-Advised = { $alert }: { $advice }
+DeviceAlert-NotConfirmedOn = bryteren bekrefter ikke at den er på; { $cause }
+DeviceAlert-NotConfirmedOff = bryteren bekrefter ikke at den er av; { $cause }
+DeviceAlert-RelayStuck = bryteren sier at den er av, men det går { $power }; releet kan ha brent seg fast, så trekk ut støpselet
+DeviceAlert-AboveRating = den trekker { $power }, men power_w er { $rating }
+DeviceAlert-ProtectionTripped = bryteren kuttet strømmen for å beskytte seg, og står av i { $minutes } minutter; sjekk lasten
+DeviceAlert-NoDeadmanTimer = bryteren kjører ikke tidtakeren som skal ta over hvis gatewayen stopper; oppdater fastvaren
+DeviceAlert-CannotRest = termostaten kan ikke stilles forbi { $setpoint }, så den kan fortsette og effekten telles fortsatt; senk min, eller gi den en bryter
+DeviceAlert-AboveSetpoint = satt til { $told }, men måler { $measured }; sjekk settpunktets emne, enhet og faser
+DeviceAlert-PhasesRefused = laderen bytter ikke faser; sjekk at den kan det, eller fjern switches_phases
+DeviceAlert-SetpointRefused = enheten avviste settpunktet: { $words }
+DeviceAlert-SetpointLeft = enheten forlater stadig settpunktet; sjekk at ikke noe annet styrer den
+DeviceAlert-SetpointIgnored = enheten tar ikke settpunktet, så det den viser telles; sjekk min og max, og at ikke noe annet styrer den
+DeviceAlert-WritesUsedUp = starten venter, for å spare enheten for flere skrivinger; tåler den mer, øk writes_per_day
+DeviceAlert-BoostUnconfirmed = boostkontakten { $place } bekrefter ikke kommandoene; sjekk strøm og nettverk
+DeviceAlert-Offline = { $part } { $place } er frakoblet; { $advice }
+DeviceAlert-Unanswering = { $part } { $place } svarer ikke; { $advice }
+
+Hardware-Switch = bryteren
+Hardware-Setpoint = regulatoren
+Hardware-Meter = måleren
+
+Advice-Quoted = { $words }
+Advice-MaybeLocked = den kan være låst, eller lytte på et annet emne
+Advice-CheckTopic = sjekk strøm, nettverk og emne
+Advice-CheckDevice = sjekk enhetens strøm og nettverk
+Advice-Connection = tilkobling { $name }: { $advice }
+Advice-SpeedUpLinky = i Zigbee2MQTT, under «Reporting» for ZLinky, sett minste intervall for apparentPower til 5 s
+Advice-SpeedUpZigbee = i Zigbee2MQTT, under «Reporting» eller innstillingene, kort ned intervallet for effekt

@@ -1,0 +1,17 @@
+StoreAlert-Hung = disken svarer ikke; endringer holdes i minnet så lenge
+StoreAlert-Unreadable = databasen i { $dir } kan ikke leses ({ $problem }), så ingenting lagres; rett det, og start mahas på nytt
+StoreAlert-Unwritable = databasen i { $dir } kan ikke skrives til ({ $problem }); endringer holdes i minnet så lenge
+StoreAlert-Damaged = databasen var skadet og er bygd opp igjen av det som kunne leses; for å avslutte alarmen, slett { $file }
+
+GatewayReason-DryRun = bestemmer og forklarer, men styrer ingenting
+GatewayReason-Version = mahas { $version }
+
+GatewayAlert-SecondGateway = en annen mahas kjører på denne brokeren, og begge styrer huset: stopp den ene
+GatewayAlert-ReloadRefused = det nye oppsettet er avvist, og ingenting er endret: { $error }
+GatewayAlert-RestartNeeded = disse innstillingene endres først ved omstart: { $keys }
+GatewayAlert-NodeFailed = { $name } { $mishap }; se loggen
+GatewayAlert-BrokerOutage = ikke alle deler av mahas når { $endpoint }
+
+Mishap-Panicked = krasjet
+Mishap-Hung = hang seg
+Mishap-HeldUp = ble holdt igjen av en del som hang

@@ -1,0 +1,20 @@
+Unmet-Temperature = det er { $level }, mens { $wanted } er ønsket
+Unmet-WaterByEstimate = anslagsvis er vannet kaldere enn de ønskede { $wanted }
+Unmet-MustStart = programmet må starte nå
+Unmet-Unpowered = den har ikke hatt strøm siden den ble slått av
+Unmet-StillToCharge = { $energy } gjenstår å lade, og tiden er knapp
+Unmet-Short = den ber om { $wanted } og kan bare få { $given }
+Unmet-Troubled = { $trouble }; { $short }
+Unmet-NothingFits = ingen av alternativene får plass under grensen
+Unmet-Late = den blir ikke ferdig i tide
+Unmet-OrderLate = oppdrag { $order } blir ikke ferdig innen { $when }
+Unmet-OrderShort = oppdrag { $order } vil mangle { $missing } { $unit } { $when }
+Unmet-AfterOrder = { $short }, etter { $amount } { $unit } til oppdrag { $order }
+Unmet-AndThoseAhead = { $after } og dem foran det
+Unmet-Foreseen = kl. { $clock } blir det { $level } { $unit }, mens { $wanted } { $unit } er ønsket
+
+Remedy-FinishBy = Ferdig innen { $when }
+Remedy-SettleFor = Nøy deg med { $energy }
+Remedy-Cooler = La { $agent } være { $by_k } K kjøligere i { $hours } t
+Remedy-Warmer = La { $agent } være { $by_k } K varmere i { $hours } t
+Remedy-OffForAnHour = Slå av { $agent } i en time

@@ -1,0 +1,36 @@
+Outage-Broker = Brokeren kan ikke nås, så ingenting styres.
+Outage-Grid = Nettagenten kjører ikke, så grensen overvåkes ikke.
+
+Told-Because = { $what }: { $why }
+Told-Refused = får avslag: { $why }
+Told-Asked = blir spurt: { $problems }
+Told-AsksForHelp = ber om hjelp
+Told-AsksForNeeds = spør hva hver trenger for å nå { $percent } % (runde { $round })
+Told-NeedsNothing = trenger ingenting
+Told-NeedsNothingAt = trenger ingenting ({ $percent } %)
+Told-Produces = produserer { $power }
+Told-MustRunAt = må gå med { $power }
+Told-ProposesMany = foreslår { $count } alternativer, fra { $first } til { $last }
+Told-Proposes = foreslår { $options }
+Told-Gets = får { $option }
+Told-Supplies = leverer { $option }
+Told-AsksForPlan = ber om en ny plan
+Told-AsksForPlans = ber om planer for { $hours } timer som når { $percent } % (runde { $round })
+Told-OffersStore = tilbyr lageret sitt, nå på { $level } { $unit }
+Told-OffersCurtailment = tilbyr effekt som kan strupes
+Told-MustRun = må gå som den gjør
+Told-ProposesSchedule = foreslår én tidsplan
+Told-ProposesSchedules = foreslår { $count } tidsplaner
+Told-GetsPlan = får { $first } nå, og høyst { $peak }
+Told-StaysIdle = skal stå i ro
+Told-IsFree = er ledig for oppdrag
+Told-AsksForCheck = ber om kontroll av oppdrag { $order } ({ $service })
+Told-CallsForBids = ber om bud på oppdrag { $order } ({ $service })
+Told-Bids = byr { $cost }
+Told-DoesNotBid = byr ikke
+Told-FindsValid = finner det gyldig
+Told-FindsInvalid = finner det ugyldig
+Told-Wins = vinner oppdrag { $order }
+
+Offered-Power = { $power } ({ $percent } %)
+Offered-Either = { $first } eller { $second }

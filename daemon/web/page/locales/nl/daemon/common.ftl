@@ -1,0 +1,44 @@
+Doing-Charging = laadt
+Doing-Cautious = voorzichtig
+Doing-Cooling = koelt
+Doing-Curtailed = teruggeregeld
+Doing-Dimmed = gedimd
+Doing-Discharging = ontlaadt
+Doing-Dispatching = verdeelt
+Doing-DryRun = alleen kijken
+Doing-Exporting = levert terug
+Doing-Forecasting = voorspelt
+Doing-Heating = verwarmt
+Doing-HeatingWater = verwarmt water
+Doing-Holding = houdt vast
+Doing-Idle = in rust
+Doing-Off = uit
+Doing-On = aan
+Doing-Overloaded = overbelast
+Doing-Paused = gepauzeerd
+Doing-Planning = plant
+Doing-Producing = wekt op
+Doing-Ready = gereed
+Doing-Running = draait
+Doing-Starting = start
+Doing-Stopped = gestopt
+Doing-Supplying = levert
+Doing-Unreachable = onbereikbaar
+Doing-Waiting = wacht
+
+When-ThisWeek = { $weekday } { $clock }
+When-Dated = { $day } { $clock }
+
+Weekday-Monday = maandag
+Weekday-Tuesday = dinsdag
+Weekday-Wednesday = woensdag
+Weekday-Thursday = donderdag
+Weekday-Friday = vrijdag
+Weekday-Saturday = zaterdag
+Weekday-Sunday = zondag
+
+Doubt-Outlier = maakte een onwaarschijnlijke sprong
+Doubt-OutOfRange = meldt een onmogelijke waarde
+Doubt-Frozen = herhaalt een waarde die had moeten veranderen
+Doubt-Contradicted = volgt niet wat er geschakeld wordt
+Doubt-UnknownAge = meldt een waarde van onbekende ouderdom

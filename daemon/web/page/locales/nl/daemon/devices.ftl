@@ -1,0 +1,32 @@
+DeviceAlert-ReadingStale = de eigen meter meldt niets meer, dus telt het ingestelde vermogen; controleer de meter
+DeviceAlert-SensorOffline = de sensor { $place } is offline, dus de laatste waarde telt niet meer; controleer de batterij
+DeviceAlert-MeterSlow = de hoofdmeter meldt maar elke { $seconds } s, dus bij overbelasting kan de zekering eruit gaan voordat het gezien wordt; laat hem minstens elke 10 s melden
+DeviceAlert-Advised = { $alert }: { $advice }
+DeviceAlert-NotConfirmedOn = de schakelaar bevestigt niet dat hij aan staat; { $cause }
+DeviceAlert-NotConfirmedOff = de schakelaar bevestigt niet dat hij uit staat; { $cause }
+DeviceAlert-RelayStuck = de schakelaar zegt uit te staan, maar er loopt { $power }; het relais is misschien vastgebrand, dus haal de stekker eruit
+DeviceAlert-AboveRating = het verbruikt { $power }, maar power_w is { $rating }
+DeviceAlert-ProtectionTripped = de schakelaar is uit zelfbescherming afgeslagen en blijft { $minutes } minuten uit; controleer het apparaat
+DeviceAlert-NoDeadmanTimer = de schakelaar draait de timer niet die het overneemt als de gateway uitvalt; werk de firmware bij
+DeviceAlert-CannotRest = de thermostaat kan niet voorbij { $setpoint } worden gezet, kan dus doorgaan en het vermogen blijft meetellen; verlaag min of voeg een schakelaar toe
+DeviceAlert-AboveSetpoint = ingesteld op { $told } maar gemeten { $measured }; controleer topic, eenheid en fasen van het setpoint
+DeviceAlert-PhasesRefused = de laadpaal wisselt niet van fasen; controleer of hij dat kan, of haal switches_phases weg
+DeviceAlert-SetpointRefused = het apparaat weigerde het setpoint: { $words }
+DeviceAlert-SetpointLeft = het apparaat wijkt steeds van het setpoint af; controleer of niets anders het aanstuurt
+DeviceAlert-SetpointIgnored = het apparaat neemt het setpoint niet over, dus telt de waarde die het toont; controleer min en max, en of niets anders het aanstuurt
+DeviceAlert-WritesUsedUp = de start wacht, om het apparaat schrijfacties te besparen; kan het meer aan, verhoog dan writes_per_day
+DeviceAlert-BoostUnconfirmed = het boostcontact { $place } bevestigt zijn opdrachten niet; controleer voeding en netwerk
+DeviceAlert-Offline = { $part } { $place } is offline; { $advice }
+DeviceAlert-Unanswering = { $part } { $place } antwoordt niet; { $advice }
+
+Hardware-Switch = de schakelaar
+Hardware-Setpoint = de regelaar
+Hardware-Meter = de meter
+
+Advice-Quoted = { $words }
+Advice-MaybeLocked = hij is misschien vergrendeld, of luistert naar een ander topic
+Advice-CheckTopic = controleer voeding, netwerk en topic
+Advice-CheckDevice = controleer voeding en netwerk van het apparaat
+Advice-Connection = verbinding { $name }: { $advice }
+Advice-SpeedUpLinky = zet in Zigbee2MQTT, onder ‘Reporting’ van de ZLinky, het minimuminterval van apparentPower op 5 s
+Advice-SpeedUpZigbee = verkort in Zigbee2MQTT, onder ‘Reporting’ of de instellingen, het interval van het vermogen

@@ -1,0 +1,17 @@
+StoreAlert-Hung = de schijf antwoordt niet; wijzigingen blijven zolang in het geheugen
+StoreAlert-Unreadable = de database in { $dir } is niet leesbaar ({ $problem }), dus er wordt niets opgeslagen; verhelp dat en herstart mahas
+StoreAlert-Unwritable = de database in { $dir } is niet schrijfbaar ({ $problem }); wijzigingen blijven zolang in het geheugen
+StoreAlert-Damaged = de database was beschadigd en is herbouwd uit wat leesbaar was; om dit alarm te beëindigen, verwijder { $file }
+
+GatewayReason-DryRun = beslist en legt uit, maar schakelt niets
+GatewayReason-Version = mahas { $version }
+
+GatewayAlert-SecondGateway = er draait nog een mahas op deze broker, en beide schakelen het huis: stop er een
+GatewayAlert-ReloadRefused = de nieuwe configuratie is geweigerd, er is niets veranderd: { $error }
+GatewayAlert-RestartNeeded = deze instellingen veranderen pas na een herstart: { $keys }
+GatewayAlert-NodeFailed = { $name } { $mishap }; zie het logboek
+GatewayAlert-BrokerOutage = niet alle delen van mahas bereiken { $endpoint }
+
+Mishap-Panicked = is gecrasht
+Mishap-Hung = liep vast
+Mishap-HeldUp = werd opgehouden door een vastgelopen deel

@@ -1,0 +1,20 @@
+Unmet-Temperature = het is { $level } in plaats van de gewenste { $wanted }
+Unmet-WaterByEstimate = naar schatting is het water koeler dan de gewenste { $wanted }
+Unmet-MustStart = het programma moet nu starten
+Unmet-Unpowered = het heeft sinds het uitzetten geen stroom gehad
+Unmet-StillToCharge = er moet nog { $energy } worden geladen, en de tijd dringt
+Unmet-Short = het vraagt { $wanted } en kan maar { $given } krijgen
+Unmet-Troubled = { $trouble }; { $short }
+Unmet-NothingFits = geen van de opties past onder de limiet
+Unmet-Late = het kan niet op tijd klaar zijn
+Unmet-OrderLate = opdracht { $order } kan niet vóór { $when } klaar zijn
+Unmet-OrderShort = opdracht { $order } komt op { $when } { $missing } { $unit } tekort
+Unmet-AfterOrder = { $short }, na { $amount } { $unit } voor opdracht { $order }
+Unmet-AndThoseAhead = { $after } en de opdrachten daarvoor
+Unmet-Foreseen = om { $clock } is het { $level } { $unit } in plaats van de gewenste { $wanted } { $unit }
+
+Remedy-FinishBy = Klaar vóór { $when }
+Remedy-SettleFor = Genoegen nemen met { $energy }
+Remedy-Cooler = Laat { $agent } { $hours } uur { $by_k } K koeler zijn
+Remedy-Warmer = Laat { $agent } { $hours } uur { $by_k } K warmer zijn
+Remedy-OffForAnHour = Zet { $agent } een uur uit

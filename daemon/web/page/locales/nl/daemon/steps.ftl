@@ -1,0 +1,36 @@
+Outage-Broker = De broker is niet bereikbaar, dus er wordt niets aangestuurd.
+Outage-Grid = De net-agent draait niet, dus de limiet wordt niet bewaakt.
+
+Told-Because = { $what }: { $why }
+Told-Refused = wordt geweigerd: { $why }
+Told-Asked = krijgt een vraag: { $problems }
+Told-AsksForHelp = vraagt om hulp
+Told-AsksForNeeds = vraagt wat ieder nodig heeft voor { $percent }% (ronde { $round })
+Told-NeedsNothing = heeft niets nodig
+Told-NeedsNothingAt = heeft niets nodig ({ $percent }%)
+Told-Produces = wekt { $power } op
+Told-MustRunAt = moet draaien op { $power }
+Told-ProposesMany = stelt { $count } opties voor, van { $first } tot { $last }
+Told-Proposes = stelt { $options } voor
+Told-Gets = krijgt { $option }
+Told-Supplies = levert { $option }
+Told-AsksForPlan = vraagt om een nieuw plan
+Told-AsksForPlans = vraagt om plannen voor { $hours } uur die { $percent }% halen (ronde { $round })
+Told-OffersStore = biedt zijn buffer aan, nu op { $level } { $unit }
+Told-OffersCurtailment = biedt vermogen aan dat teruggeregeld kan worden
+Told-MustRun = moet ongewijzigd draaien
+Told-ProposesSchedule = stelt één schema voor
+Told-ProposesSchedules = stelt { $count } schema’s voor
+Told-GetsPlan = krijgt nu { $first }, en hoogstens { $peak }
+Told-StaysIdle = moet in rust blijven
+Told-IsFree = is vrij voor opdrachten
+Told-AsksForCheck = vraagt om controle van opdracht { $order } ({ $service })
+Told-CallsForBids = vraagt biedingen op opdracht { $order } ({ $service })
+Told-Bids = biedt { $cost }
+Told-DoesNotBid = biedt niet
+Told-FindsValid = vindt hem geldig
+Told-FindsInvalid = vindt hem ongeldig
+Told-Wins = wint opdracht { $order }
+
+Offered-Power = { $power } ({ $percent }%)
+Offered-Either = { $first } of { $second }
