@@ -92,6 +92,16 @@ struct Model {
     upper_is_on: bool,
 }
 
+/// A stretch of heating over which the models are compared.
+#[derive(Clone, Copy, Debug, Default)]
+struct Trial {
+    heat_k: f64,
+    /// Use that was only assumed. A model that takes it back when the probe speaks again has invented nothing.
+    assumed_k: f64,
+    /// It began with all the water at one temperature.
+    as_one: bool,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Water {
     models: Vec<Model>,
@@ -100,9 +110,8 @@ pub struct Water {
     /// The heat that has gone in since the probe was last warm.
     unshown_k: f64,
     coldest_c: f64,
-    /// The heat of the present trial, and whether it began with all the water as one.
     #[serde(skip)]
-    trial: (f64, bool),
+    trial: Trial,
     /// The last reading, and the lowest since the heater started.
     #[serde(skip)]
     read: Option<(f64, f64)>,
@@ -249,7 +258,7 @@ impl Water {
                 lost_k = lost;
             }
         }
-        self.trial.0 += heat_k;
+        self.trial.heat_k += heat_k;
         self.unshown_k += heat_k;
         self.coldest_c = (self.coldest_c + INLET_FORGETS_K_PER_HOUR * hours).min(WARMEST_INLET_C);
         lost_k
@@ -258,6 +267,7 @@ impl Water {
     /// Draws water that nothing has shown.
     pub fn assume(&mut self, used_k: f64) {
         let inlet_c = self.inlet_c();
+        self.trial.assumed_k += used_k;
         for model in &mut self.models {
             model.layers.draw(used_k, inlet_c);
             model.stir();
@@ -309,16 +319,18 @@ impl Water {
 
     /// Scores the models when a trial has had its heat or is disturbed. Returns [`Shown::heat_ratio`].
     fn compare(&mut self, watched: bool, goes_on: bool) -> Option<f64> {
-        let (heat_k, as_one) = self.trial;
+        let Trial { heat_k, assumed_k, as_one } = self.trial;
         if watched && goes_on && heat_k < TRIAL_K {
             return None;
         }
-        let ratio = (watched && goes_on && as_one).then(|| 1.0 + self.model().invented_k / heat_k);
-        self.trial = (0.0, self.believed != Probe::Blind && self.layers().stirred_from() == 0);
+        let unexplained = |invented_k: f64| invented_k - invented_k.clamp(0.0, assumed_k);
+        let ratio = (watched && goes_on && as_one).then(|| 1.0 + unexplained(self.model().invented_k) / heat_k);
+        let as_one = self.believed != Probe::Blind && self.layers().stirred_from() == 0;
+        self.trial = Trial { as_one, ..Trial::default() };
         let counts = watched && heat_k > 0.0;
         self.watched_k = (self.watched_k + if counts { heat_k } else { 0.0 }).min(REMEMBERED_K);
         for model in &mut self.models {
-            let invented_k = std::mem::take(&mut model.invented_k).abs().min(WORST_TRIAL_K);
+            let invented_k = unexplained(std::mem::take(&mut model.invented_k)).abs().min(WORST_TRIAL_K);
             if counts {
                 model.misfit += (invented_k - model.misfit * heat_k) / self.watched_k.max(heat_k);
             }
@@ -343,5 +355,36 @@ impl Water {
         };
         let sighted = self.models.iter().filter(possible).filter(fits);
         self.believed = sighted.map(reserve).min_by(|a, b| a.1.total_cmp(&b.1)).map_or(Probe::Blind, |least| least.0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A probe that reports only changes is silent for long, and meanwhile the usual use is assumed.
+    #[test]
+    fn a_stirred_tank_stays_one_when_the_assumed_showers_did_not_happen() {
+        let tap = Threshold { layer: 0, celsius: 45.0 };
+        let (mut water, mut celsius) = (Water::new(48.0, true), 48.0);
+        let since = |heating| Since { hours: 0.1, expected_k: 0.0, heating };
+        for _day in 0..10 {
+            for step in 0..20 {
+                if step % 10 == 5 {
+                    water.assume(5.0);
+                }
+                water.advance(0.1, 0.5, 0.0, 90.0);
+                celsius += 0.5;
+                water.read(celsius, since(true));
+                water.choose(tap);
+            }
+            for _ in 0..10 {
+                celsius -= 1.0;
+                water.read(celsius, since(false));
+                water.choose(tap);
+            }
+        }
+        assert_eq!(water.probe(), Probe::Mixed);
+        assert!(water.model().misfit < 0.05, "{}", water.model().misfit);
     }
 }
