@@ -27,6 +27,34 @@ pub fn add_scaled(sum: &mut [f64], factor: f64, values: &[f64]) {
     sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
 }
 
+/// [`dot`] and its like for rows of whole vectors. Short rows would otherwise spend most of their time on remainders.
+pub mod whole {
+    use super::{WIDTH, from_fn};
+
+    #[inline(always)]
+    pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+        let mut sums = [0.0; WIDTH];
+        for (left, right) in left.as_chunks::<WIDTH>().0.iter().zip(right.as_chunks::<WIDTH>().0) {
+            sums = from_fn(|part| sums[part] + left[part] * right[part]);
+        }
+        (sums[0] + sums[2]) + (sums[1] + sums[3])
+    }
+
+    /// Sets each of `to` from what it was, and from its counterparts in `one` and `other`.
+    #[inline(always)]
+    pub fn update(to: &mut [f64], one: &[f64], other: &[f64], new: impl Fn(f64, f64, f64) -> f64) {
+        let sources = one.as_chunks::<WIDTH>().0.iter().zip(other.as_chunks::<WIDTH>().0);
+        for (to, (&one, &other)) in to.as_chunks_mut::<WIDTH>().0.iter_mut().zip(sources) {
+            *to = from_fn(|part| new(to[part], one[part], other[part]));
+        }
+    }
+
+    #[inline(always)]
+    pub fn add_scaled(sum: &mut [f64], factor: f64, values: &[f64]) {
+        update(sum, values, values, |sum, value, _| sum + factor * value);
+    }
+}
+
 #[inline(always)]
 pub fn inner<const N: usize>(left: &Vector<N>, right: &Vector<N>) -> f64 {
     (0..N).map(|index| left[index] * right[index]).sum()

@@ -110,7 +110,10 @@ impl Block for Shares {
                 }
             }
         }
-        for (slot, (sum, squares)) in moments.into_iter().enumerate() {
+        let window = moments.iter().rposition(|&(_, squares)| squares > 0.0).map_or(0, |last| last + 1);
+        for (slot, (sum, squares)) in
+            moments.into_iter().enumerate().take(window).skip_while(|(_, (_, squares))| *squares == 0.0)
+        {
             let mean = sum / self.total_compliance;
             lanes.keep(slot, SUM_LANE);
             for &(balance, weight) in &self.members {

@@ -21,16 +21,20 @@ const MOST_ITERATIONS: usize = 70;
 /// A resumed solve that takes longer than a fresh one had a poor start, and begins anew.
 const MOST_RESUMED_ITERATIONS: usize = 16;
 /// The mean `slack × dual` at which an iterate is kept to resume from. A later one stalls when a choice moves much.
-const MIDWAY_CENTS: f64 = 0.1;
+const MIDWAY_CENTS: f64 = 0.03;
 /// The cost is within this many cents of the best, or within this share of the money that the flows move.
 const GAP_CENTS: f64 = 0.05;
-const GAP_SHARE: f64 = 2e-6;
+const GAP_SHARE: f64 = 2e-5;
 /// In kW for a balance, and in a level's own unit for its bounds.
 const FEASIBLE: f64 = 1e-5;
 /// The share of the starting point's error in the prices that may be left.
 const DUAL_FEASIBLE: f64 = 1e-5;
 /// A step goes this share of the way to the nearest bound.
 const TO_THE_BOUND: f64 = 0.995;
+/// However short the predictor's step, the barrier falls to this share. Among many stores some one always shortens it.
+const SLOWEST_FALL: f64 = 0.2;
+/// A predictor that gets less far than this says little about the curve ahead, and is heeded in proportion.
+const TRUSTED_LENGTH: f64 = 0.5;
 /// `slack × dual` of every bound at the start. About what a slot's power costs, which takes the fewest iterations.
 const FIRST_BARRIER_CENTS: f64 = 10.0;
 
@@ -114,9 +118,9 @@ impl Variables {
     }
 
     /// Turns the model into the corrector's, which aims for `slack × dual = barrier`.
-    fn correct(&mut self, gradient: &mut [f64], barrier: f64) {
+    fn correct(&mut self, gradient: &mut [f64], barrier: f64, trust: f64) {
         for bound in &mut self.bounds {
-            let shift = (barrier * bound.weight - bound.slack_step * bound.dual_step) * bound.inverse;
+            let shift = (barrier * bound.weight - trust * bound.slack_step * bound.dual_step) * bound.inverse;
             bound.dual_step = shift - bound.dual * bound.inverse * (bound.slack + bound.residual);
             gradient[bound.variable] += bound.sign * shift;
         }
@@ -188,7 +192,8 @@ fn iterate(programme: &Programme, earlier: Option<&Midway>) -> Option<(Point, Op
         let (length, products) = variables.follow(&step);
         let length = length.min(1.0);
         let gap_left = (1.0 - length + length * length * products / gap).clamp(0.0, 1.0);
-        variables.correct(&mut gradient, gap_left.powi(3) * gap / weights);
+        let barrier = gap_left.powi(3).min(SLOWEST_FALL) * gap / weights;
+        variables.correct(&mut gradient, barrier, (length / TRUSTED_LENGTH).min(1.0));
 
         newton.solve(&gradient, &mut step);
         let length = TO_THE_BOUND * variables.follow(&step).0;

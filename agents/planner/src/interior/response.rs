@@ -4,7 +4,7 @@
 //! Within a slot an entry is `direct`. Between a slot and an earlier one it is `output · transitions × input`, with
 //! the transitions of the slots between them: the earlier price moves a few lanes, which carry that on in time.
 
-use super::algebra::{Matrix, WIDTH, add_scaled};
+use super::algebra::{Matrix, WIDTH, add_scaled, whole};
 use super::newton::Block;
 
 #[derive(Default)]
@@ -74,6 +74,16 @@ impl Response {
         }
     }
 
+    /// How many lanes, from the first and in whole vectors, the slot reads, feeds or keeps.
+    pub fn lanes_in_use(&self, slot: usize) -> usize {
+        let of_slot = slot * self.balances * self.lanes..(slot + 1) * self.balances * self.lanes;
+        let rows = [&self.input[of_slot.clone()], &self.output[of_slot], self.transition(slot).kept];
+        let used = |row: &[f64]| row.iter().rposition(|&value| value != 0.0).map_or(0, |last| last + 1);
+        let crossed = self.crossings.last().map_or(0, |&(row, _)| row + 1);
+        let rows = rows.into_iter().flat_map(|rows| rows.chunks_exact(self.lanes));
+        rows.map(used).fold(crossed, usize::max).next_multiple_of(WIDTH)
+    }
+
     #[inline]
     pub fn transition(&self, slot: usize) -> Transition<'_> {
         let count = self.crossings.len();
@@ -92,7 +102,7 @@ impl Transition<'_> {
 
     #[inline]
     fn scale(&self, from: &[f64], to: &mut [f64]) {
-        to.iter_mut().zip(from.iter().zip(self.kept)).for_each(|(to, (from, kept))| *to = kept * from);
+        whole::update(to, from, self.kept, |_, from, kept| kept * from);
     }
 
     #[inline]
@@ -105,6 +115,33 @@ impl Transition<'_> {
     pub fn apply_transposed(&self, from: &[f64], to: &mut [f64]) {
         self.scale(from, to);
         self.entries().for_each(|(row, column, value)| to[column] += value * from[row]);
+    }
+
+    /// What it does to the first lanes alone.
+    #[inline]
+    pub fn of_first(self, lanes: usize) -> Self {
+        Self { kept: &self.kept[..lanes], ..self }
+    }
+
+    /// Replaces a square matrix, whose rows have room for `lanes`, by `transition × matrix × transitionᵀ`.
+    #[inline]
+    pub fn apply_on_both_sides(&self, matrix: &mut [f64], scratch: &mut [f64], lanes: usize) {
+        if self.crossings.is_empty() {
+            for (row, kept) in matrix.chunks_exact_mut(lanes).zip(self.kept) {
+                whole::update(row, self.kept, self.kept, |entry, other, _| kept * other * entry);
+            }
+            return;
+        }
+        let rows = scratch.chunks_exact_mut(lanes).zip(matrix.chunks_exact(lanes));
+        rows.zip(self.kept).for_each(|((to, from), kept)| whole::update(to, from, self.kept, |_, from, _| kept * from));
+        for (row, column, value) in self.entries() {
+            whole::add_scaled(&mut scratch[row * lanes..][..self.kept.len()], value, &matrix[column * lanes..]);
+        }
+        scratch
+            .chunks_exact(lanes)
+            .zip(matrix.chunks_exact_mut(lanes))
+            .take(self.kept.len())
+            .for_each(|(from, to)| self.apply(from, to));
     }
 
     /// Applies it to the first `used` columns of a matrix that has a row of `width` for each lane.

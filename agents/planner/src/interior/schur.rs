@@ -1,6 +1,6 @@
 //! Finds the change of prices that settles the balances, by factoring the blocks' response in the cheaper of two ways.
 
-use super::algebra::{self, add_scaled, dot};
+use super::algebra::{self, add_scaled, whole};
 use super::newton::Block;
 use super::response::Response;
 
@@ -62,35 +62,46 @@ impl Recursive {
     fn factor(&mut self, blocks: &[Box<dyn Block>]) {
         self.response.gather(blocks);
         let Response { lanes, balances, .. } = self.response;
+        // A programme's lanes are idle outside its window. Each is worked on for one more slot, which empties it.
+        let widths = (0..self.response.slots).scan(0, |before, slot| {
+            let in_use = self.response.lanes_in_use(slot);
+            Some(std::mem::replace(before, in_use).max(in_use))
+        });
+        let widths: Vec<usize> = widths.collect();
         let (mut direct, mut input) =
             (std::mem::take(&mut self.response.direct), std::mem::take(&mut self.response.input));
-        let [mut explained, mut half_carried] = [(); 2].map(|()| vec![0.0; lanes * lanes]);
+        let [mut explained, mut scratch] = [(); 2].map(|()| vec![0.0; lanes * lanes]);
         let [mut seen, mut carried] = [(); 2].map(|()| vec![0.0; lanes]);
         let mut diagonal = vec![0.0; balances];
         let slots = direct.chunks_exact_mut(balances * balances).zip(input.chunks_exact_mut(balances * lanes));
         for (slot, (direct, input)) in slots.enumerate() {
-            let transition = self.response.transition(slot);
+            let width = widths[slot];
+            let transition = self.response.transition(slot).of_first(width);
+            let (seen, carried) = (&mut seen[..width], &mut carried[..width]);
             let output = self.response.output[slot * balances * lanes..][..balances * lanes].chunks_exact(lanes);
             for (balance, (own, input)) in output.clone().zip(input.chunks_exact_mut(lanes)).enumerate() {
-                seen.iter_mut().zip(explained.chunks_exact(lanes)).for_each(|(seen, row)| *seen = dot(row, own));
+                seen.iter_mut()
+                    .zip(explained.chunks_exact(lanes))
+                    .for_each(|(seen, row)| *seen = whole::dot(row, &own[..width]));
                 diagonal[balance] = direct[balance * balances + balance];
                 for (entry, other) in direct[balance * balances..][..=balance].iter_mut().zip(output.clone()) {
-                    *entry -= dot(other, &seen);
+                    *entry -= whole::dot(other, seen);
                 }
-                transition.apply(&seen, &mut carried);
-                add_scaled(input, -1.0, &carried);
+                transition.apply(seen, carried);
+                whole::add_scaled(input, -1.0, carried);
             }
             algebra::factor(direct, balances, |balance| diagonal[balance]);
 
-            transition.apply_to_columns(&explained, &mut half_carried, lanes, lanes);
-            for (from, to) in half_carried.chunks_exact(lanes).zip(explained.chunks_exact_mut(lanes)) {
-                transition.apply(from, to);
-            }
+            transition.apply_on_both_sides(&mut explained, &mut scratch, lanes);
             for (balance, factors) in direct.chunks_exact(balances).enumerate() {
                 let (earlier, own) = input[..(balance + 1) * lanes].split_at_mut(balance * lanes);
-                earlier.chunks_exact(lanes).zip(factors).for_each(|(other, factor)| add_scaled(own, -factor, other));
+                let own = &mut own[..width];
+                earlier
+                    .chunks_exact(lanes)
+                    .zip(factors)
+                    .for_each(|(other, factor)| whole::add_scaled(own, -factor, other));
                 for (row, value) in explained.chunks_exact_mut(lanes).zip(own.iter()) {
-                    add_scaled(row, value * factors[balance], own);
+                    whole::add_scaled(row, value * factors[balance], own);
                 }
             }
         }
@@ -105,20 +116,29 @@ impl Recursive {
         };
         let [mut state, mut next] = [(); 2].map(|()| vec![0.0; lanes]);
         for ((slot, (factors, (input, output))), values) in slots().zip(values.chunks_exact_mut(balances)) {
-            values.iter_mut().zip(output.chunks_exact(lanes)).for_each(|(value, row)| *value -= dot(row, &state));
+            values
+                .iter_mut()
+                .zip(output.chunks_exact(lanes))
+                .for_each(|(value, row)| *value -= whole::dot(row, &state));
             algebra::forward(factors, values);
             self.response.transition(slot).apply(&state, &mut next);
-            values.iter().zip(input.chunks_exact(lanes)).for_each(|(&value, row)| add_scaled(&mut next, value, row));
+            values
+                .iter()
+                .zip(input.chunks_exact(lanes))
+                .for_each(|(&value, row)| whole::add_scaled(&mut next, value, row));
             std::mem::swap(&mut state, &mut next);
         }
         state.fill(0.0);
         for ((slot, (factors, (input, output))), values) in slots().zip(values.chunks_exact_mut(balances)).rev() {
             for (balance, (value, row)) in values.iter_mut().zip(input.chunks_exact(lanes)).enumerate() {
-                *value -= dot(row, &state) * factors[balance * balances + balance];
+                *value -= whole::dot(row, &state) * factors[balance * balances + balance];
             }
             algebra::backward(factors, values);
             self.response.transition(slot).apply_transposed(&state, &mut next);
-            values.iter().zip(output.chunks_exact(lanes)).for_each(|(&value, row)| add_scaled(&mut next, value, row));
+            values
+                .iter()
+                .zip(output.chunks_exact(lanes))
+                .for_each(|(&value, row)| whole::add_scaled(&mut next, value, row));
             std::mem::swap(&mut state, &mut next);
         }
     }
