@@ -11,10 +11,12 @@ mod kinds;
 mod learning;
 mod overrides;
 mod phrases;
+mod precedence;
 mod questions;
 mod rate;
 mod readings;
 mod resource;
+mod rounding;
 mod settings;
 
 pub use kinds::Kind;

@@ -19,6 +19,12 @@ const ASK_AGAIN: Duration = Duration::from_secs(1800);
 const POSTPONEMENT: SignedDuration = SignedDuration::from_hours(2);
 /// A status must stay small.
 const MOST_LISTED: usize = 6;
+/// The most that the control takes.
+const MOST_RELAXED_K: f64 = 30.0;
+/// A way out must ask for something.
+const LEAST_RELAXED_K: f64 = 0.5;
+/// Long enough to outlast an evening's peak.
+const RELAXED_HOURS: f64 = 6.0;
 
 #[derive(Debug, Default)]
 pub struct Questions {
@@ -95,9 +101,14 @@ pub fn by_postponing(situation: &Situation, number: OrderNumber, finish_by: Time
     Some(by_change(label, Change { number, finish_by: Some(later), energy_kwh: None }))
 }
 
+/// For trouble whose end nobody knows.
+pub fn by_relaxing_now(agent: &AgentId, by: f64, too_cold: bool) -> Phrased<WayOut> {
+    by_relaxing(agent, by.max(LEAST_RELAXED_K), too_cold, RELAXED_HOURS)
+}
+
 /// Accepts a level that lies `by` outside the band, rounded up to half a degree.
 pub fn by_relaxing(agent: &AgentId, by: f64, too_cold: bool, hours: f64) -> Phrased<WayOut> {
-    let by_k = ((by * 2.0).ceil() / 2.0).min(30.0);
+    let by_k = ((by * 2.0).ceil() / 2.0).min(MOST_RELAXED_K);
     let (named, shown) = (agent.clone(), Fixed(hours));
     let label = match too_cold {
         true => Remedy::Cooler { agent: named, by_k, hours: shown },

@@ -19,6 +19,8 @@ const LONGEST_STEADY_PRODUCTION: Duration = Duration::from_hours(3);
 const SOCKET: Watts = Watts::new(3680);
 /// An outlier that its source has not corrected in this time, and in two of its rhythms, is the truth.
 const OUTLIER_STANDS: Duration = Duration::from_secs(300);
+/// No motor's start takes more times its rating.
+const MOST_INRUSH: f64 = 5.0;
 
 /// A reading that is fed from device states, in which one report may be repeated many times.
 #[derive(Clone, Debug)]
@@ -81,7 +83,7 @@ impl DevicePower {
         let steady = reading.repeats(watts) && reading.unchanged_for(now.steady) > LONGEST_STEADY_PRODUCTION;
         let (age, doubt) = match age {
             Age::Unknown => (Duration::ZERO, Some(Doubt::UnknownAge)),
-            Age::Known(age) if watts.abs() > self.equipment.rating.scaled(5.0) + SOCKET => {
+            Age::Known(age) if watts.abs() > self.equipment.rating.scaled(MOST_INRUSH) + SOCKET => {
                 (age, Some(Doubt::OutOfRange))
             }
             Age::Known(age) => {

@@ -12,6 +12,11 @@ use crate::equipment::Agent;
 use crate::kinds::Kind;
 use crate::resource::{GridSettings, Resource};
 
+/// A grant outlasts two lost negotiations.
+const GRANT_PERIODS: u32 = 3;
+/// And a reconnection, however short the period.
+const SHORTEST_GRANT_S: f64 = 15.0;
+
 /// The `[negotiation]` table.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -51,7 +56,8 @@ impl NegotiationSettings {
 
     /// A grant outlasts two lost negotiations, however slow.
     pub(crate) fn grant_life(&self) -> Duration {
-        Duration::from_secs((3.0 * self.checking_period_s).max(15.0).ceil() as u64).max(3 * self.answer_time())
+        Duration::from_secs((f64::from(GRANT_PERIODS) * self.checking_period_s).max(SHORTEST_GRANT_S).ceil() as u64)
+            .max(GRANT_PERIODS * self.answer_time())
     }
 
     /// The attempted satisfaction of a round, counted from 1.

@@ -5,6 +5,7 @@ use mahas_protocol::anticipation::{Proposal, Slot, Store};
 use mahas_protocol::emergency::{Constraint, WayOut};
 use mahas_protocol::{AgentId, Fixed, Home, Phrased, Satisfaction, Watts, hours_between};
 
+use crate::equipment::FLAT_OUT;
 use crate::phrases::Unmet;
 use crate::questions::{by_relaxing, constraint, trouble};
 
@@ -55,7 +56,7 @@ impl Foresight<'_> {
         let bad: Vec<usize> = (0..near).filter(lacking).collect();
         let (first, last) = (*bad.first()?, *bad.last()?);
         let flat_out =
-            |slot: usize| self.share.power[slot] >= store.flows[0].power_w.at(slot).scaled(0.9).max(Watts::new(1));
+            |slot: usize| self.share.power[slot] >= store.flows[0].power_w.at(slot).scaled(FLAT_OUT).max(Watts::new(1));
         if hours_between(self.slots[0].start, self.slots[last].end) <= CATCHING_UP_HOURS && (0..=last).all(flat_out) {
             return None;
         }

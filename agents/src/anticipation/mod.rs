@@ -43,6 +43,13 @@ const SMALL_HOUSE: usize = 30;
 /// A proposal takes more work than an emergency offer, and there is no hurry.
 const ANSWER_FACTOR: u32 = 4;
 const SLOWEST_SOLVE: Duration = Duration::from_secs(120);
+/// However many ask for a plan, one is made at most this often after a burst.
+const PLAN_EVERY_S: f64 = 10.0;
+const PLAN_BURST: u32 = 10;
+/// A crash loses one bin of the learned base load at most.
+const SAVE_HOUSE_EVERY: Duration = Duration::from_mins(30);
+/// There can be many, and the disk is to be spared.
+const SAVE_CIRCUITS_EVERY: Duration = Duration::from_hours(6);
 
 type Solved = (Problem, Result<Solution, SolverFailure>);
 
@@ -112,9 +119,12 @@ impl Planner {
             phase: Phase::Idle,
             last_negotiation: 0,
             next_plan: Instant::START,
-            rate: Rate::new(Duration::from_secs_f64(house.negotiation.anticipation_period_s.min(10.0)), 10),
-            saving_rate: Rate::new(Duration::from_secs(1800), 1),
-            circuit_saving_rate: Rate::new(Duration::from_secs(6 * 3600), 1),
+            rate: Rate::new(
+                Duration::from_secs_f64(house.negotiation.anticipation_period_s.min(PLAN_EVERY_S)),
+                PLAN_BURST,
+            ),
+            saving_rate: Rate::new(SAVE_HOUSE_EVERY, 1),
+            circuit_saving_rate: Rate::new(SAVE_CIRCUITS_EVERY, 1),
             arrivals: None,
             rested: Instant::START,
             plan: None,

@@ -4,6 +4,12 @@ use mahas_protocol::Watts;
 
 /// With more relays than this, some combination fits any gap.
 const MOST_RELAYS: usize = 12;
+/// Whole relays leave about this share of one unused under a limit.
+const GAP_PER_RATING: f64 = 0.35;
+/// An unsteady base load leaves this share of its deviation unused.
+const GAP_PER_SPREAD: f64 = 0.7;
+/// Caution takes no more than this share of what is free.
+const WIDEST_GAP: f64 = 0.2;
 /// The base load's spread is sampled at these multiples.
 const SAMPLES: [f64; 7] = [-1.5, -0.8, -0.4, 0.0, 0.4, 0.8, 1.5];
 
@@ -28,7 +34,9 @@ impl Packing {
     /// What a plan should not count on, `hours` ahead. Now, the best combination can be tried for. Later, the base
     /// load may be higher and turns leave gaps, and heat that comes late costs more than heat that comes early.
     pub fn caution(&self, room: Watts, spread: Watts, hours: f64) -> Watts {
-        let later = (self.mean_rating.scaled(0.35) + spread.scaled(0.7)).min(room.scaled(0.2)).max(Watts::ZERO);
+        let later = (self.mean_rating.scaled(GAP_PER_RATING) + spread.scaled(GAP_PER_SPREAD))
+            .min(room.scaled(WIDEST_GAP))
+            .max(Watts::ZERO);
         let binding = self.totals.len() > 2 && room - later < self.totals[self.totals.len() - 1];
         self.unused(room, spread) + later.scaled(f64::from(binding) * hours.min(1.0))
     }

@@ -5,6 +5,8 @@ use mahas_protocol::anticipation::Slot;
 use mahas_protocol::forecast::{Forecast, Point, SolarPoint, TariffPoint, WeatherPoint};
 use mahas_protocol::{Celsius, Price, hours_between};
 
+use crate::rounding::tenths;
+
 /// Heavy walls hold heat for days, and prices can be estimated about that far.
 const HORIZON_HOURS: f64 = 72.0;
 /// Without any price there is nothing to gain beyond tomorrow's deadlines.
@@ -48,10 +50,9 @@ impl Forecasts {
                 import: import.map(rounded).or(slots.last().map(|slot| slot.import)).unwrap_or(usual),
                 export: export.map(rounded).unwrap_or_default(),
                 estimated: !(published.peek().is_some() && published.all(|firm| firm)),
-                temperature_c: weather(|point| Some(point.temperature_c.0))
-                    .map(|mean| Celsius((mean * 10.0).round() / 10.0)),
+                temperature_c: weather(|point| Some(point.temperature_c.0)).map(|mean| Celsius(tenths(mean))),
                 irradiance_w_m2: weather(|point| point.irradiance_w_m2).map(f64::round),
-                wind_m_s: weather(|point| point.wind_m_s).map(|mean| (mean * 10.0).round() / 10.0),
+                wind_m_s: weather(|point| point.wind_m_s).map(|mean| tenths(mean)),
                 solar_share: span.mean(&self.solar, |point| Some(point.share)),
             });
             start = end;

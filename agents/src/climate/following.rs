@@ -6,6 +6,7 @@ use mahas_protocol::{Celsius, Watts, emergency, hours_between};
 use super::steering::Demand;
 use super::{FROST_C, Sight, Space, TOLERANCE_K};
 use crate::equipment::{AcceptedPlan, Situation, Thermal, offer_of};
+use crate::precedence::{Precedence, set_aside_urgency};
 
 /// No cooling set-point is higher.
 const HOTTEST_C: f64 = 35.0;
@@ -27,6 +28,12 @@ const NEAR_DIAL_K: f64 = 0.5;
 const UNSEEN_HEAD_START: SignedDuration = SignedDuration::from_mins(90);
 /// A heat pump has no power to spare, so it must not stop just short of the plan's peak.
 const BEYOND_PEAK_K: f64 = 0.2;
+/// A thermostat that is far from starting still gets power that nobody else wants.
+const LEAST_URGENCY: f64 = 0.5;
+/// This far above its set-point, a room is already pausing.
+const COASTING_K: f64 = 1.0;
+/// The usual way up from a setback.
+const RECOVERY_HOURS: f64 = 2.0;
 
 impl Space {
     /// This space's part of the planned power, as a share of full power.
@@ -63,7 +70,7 @@ impl Space {
         let low = |slot: usize| thermal.facing(self.bands.at(situation, plan.slots[slot].middle())).low;
         let near = || (slot..plan.slots.len()).take_while(|&later| later == slot || ahead(later - 1) < AHEAD_HOURS);
         let coasts = |later: &usize| self.duty(plan, *later) < DUTY.0;
-        let is_coasting = self.held().is_some_and(|held| (thermal.level - held) * self.sign() > 1.0);
+        let is_coasting = self.held().is_some_and(|held| (thermal.level - held) * self.sign() > COASTING_K);
 
         let pause = near().take_while(coasts);
         if pause.clone().last().is_some_and(|last| is_coasting || ahead(last) >= LEAST_PAUSE_HOURS) {
@@ -88,7 +95,7 @@ impl Space {
         let is_cold = |later: usize| {
             let slot = &plan.slots[later];
             // One that is only on its way up from a setback gets there soon enough.
-            hours_between(situation.now.wall, slot.end) > 2.0
+            hours_between(situation.now.wall, slot.end) > RECOVERY_HOURS
                 && plan.setpoints.level[later] < self.bands.at(situation, slot.middle()).low - OUTMATCHED.0
         };
         self.plant.is_heat_pump(self.bands.cooling) && (slot..plan.slots.len()).take_while(flat_out).any(is_cold)
@@ -152,8 +159,7 @@ impl Space {
     /// `None` while its sensor is awaited.
     pub fn offer(&self, situation: &Situation) -> Option<emergency::Proposal> {
         let thermal = self.thermal(situation)?;
-        // Power is set aside for a thermostat whenever it might start, and it yields that gladly until it would.
-        let set_aside = |below: f64| (3.0 + 10.0 * below).clamp(0.5, 40.0);
+        let set_aside = |below: f64| set_aside_urgency(below).max(LEAST_URGENCY);
         let mut offer = if Self::is_airing(situation, &thermal) {
             offer_of([(Watts::ZERO, 100.0)])
         } else if Self::is_steered(situation) {
@@ -167,8 +173,7 @@ impl Space {
         };
         // Pipes matter more than a capacity tariff.
         if !self.bands.cooling && thermal.level <= FROST_C && offer.options.len() > 1 {
-            offer.firm = true;
-            offer.options.iter_mut().for_each(|option| option.last_resort = option.power_w <= Watts::ZERO);
+            Precedence::Safety.claim(&mut offer);
         }
         Some(offer)
     }

@@ -25,6 +25,7 @@ use crate::learning::skill::Skill;
 use crate::learning::thermostat_response::{Observation, ThermostatResponse};
 use crate::phrases::Alert;
 use crate::readings::Plausible;
+use crate::rounding::ALL_BUT_ROUNDING;
 
 pub const PLAUSIBLE: Plausible = Plausible { least: -30.0, most: 55.0, ..Plausible::AIR };
 /// Nothing stops the heating below this, neither an open window nor a setback.
@@ -49,6 +50,20 @@ const DIAL_READ_EVERY: Duration = Duration::from_mins(5);
 const REGULATING_K: f64 = 0.7;
 /// A thermostat is taken to close a gap in this time.
 const REGULATING_HOURS: f64 = 0.25;
+/// The least and most that a room is taken to move before its sensor says so.
+const SILENT_WITHIN_K: (f64, f64) = (0.3, 1.5);
+/// Stands in until a sensor has spoken.
+const USUAL_INSIDE_C: f64 = 20.0;
+/// A guessed power is no better known than to one in so many.
+const POWER_STEPS: f64 = 20.0;
+/// A watt is no change of heat.
+const SAME_KW: f64 = 1e-3;
+/// A heater that draws less of its rating has only its fan or lamp on.
+const HEATING_SHARE: f64 = 0.2;
+/// A sensor's step is the mean of some twenty reports.
+const REPORT_STEP_FOLLOWS: f64 = 0.05;
+/// What most sensors resolve.
+const FIRST_REPORT_STEP_K: f64 = 0.1;
 
 /// What the temperature is known by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -157,7 +172,7 @@ impl Space {
         let estimate = learned.model.estimate();
         let air = estimate.air() + estimate.rates(self.unmodelled.1).0 * self.unmodelled.0;
         // Many sensors report only changes, so silence means that the room is still near the last reading.
-        let near = (2.0 * learned.report_step).clamp(0.3, 1.5);
+        let near = (2.0 * learned.report_step).clamp(SILENT_WITHIN_K.0, SILENT_WITHIN_K.1);
         Some(match (situation.temperature().trusted().is_some(), learned.model.is_trusted()) {
             (true, true) => air.max(learned.reading - near).min(learned.reading + near),
             (true, false) => learned.reading,
@@ -218,7 +233,7 @@ impl Space {
 
     fn inputs(&self, situation: &Situation, kw: f64) -> Inputs {
         let (weather, cooling) = (self.outside.now(situation), self.bands.cooling);
-        let inside_c = self.learned.as_ref().map_or(20.0, |learned| learned.model.estimate().air().round());
+        let inside_c = self.learned.as_ref().map_or(USUAL_INSIDE_C, |learned| learned.model.estimate().air().round());
         let backup_kw = self.response.backup_kw(kw);
         let heat_kw = (kw - backup_kw).max(0.0) * self.plant.heat_per_kw(cooling, weather.outside_c, inside_c);
         let (heat_kw, pumped_kw) = if self.plant.is_heat_pump(cooling) { (backup_kw, heat_kw) } else { (heat_kw, 0.0) };
@@ -247,7 +262,7 @@ impl Space {
         }
         let kw = self.holding_duty(situation) * full_kw + below / REGULATING_HOURS / thermal.effect.abs();
         // In steps, since each change costs a step of the model.
-        let kw = ((kw / full_kw).clamp(0.0, 1.0) * 20.0).round() / 20.0 * full_kw;
+        let kw = ((kw / full_kw).clamp(0.0, 1.0) * POWER_STEPS).round() / POWER_STEPS * full_kw;
         Inputs { guessed: true, ..self.inputs(situation, kw) }
     }
 
@@ -260,11 +275,11 @@ impl Space {
         let inputs =
             if is_measured { self.inputs(situation, power.kw()) } else { self.unmeasured_inputs(situation, power) };
         let heat = |inputs: Inputs| inputs.heat_kw + inputs.pumped_kw;
-        if (heat(inputs) - heat(self.unmodelled.1)).abs() > 1e-3 {
+        if (heat(inputs) - heat(self.unmodelled.1)).abs() > SAME_KW {
             self.catch_up_model();
         }
         self.unmodelled = (self.unmodelled.0 + hours, inputs);
-        if self.unmodelled.0 >= STEP_HOURS * 0.99 {
+        if self.unmodelled.0 >= STEP_HOURS * ALL_BUT_ROUNDING {
             self.catch_up_model();
         }
         if self.sight == Sight::OwnThermostat {
@@ -297,7 +312,7 @@ impl Space {
 
     /// A heater's own thermostat is a coarse sensor: when it switches, the room is at its dial.
     fn watch_dial(&mut self, situation: &Situation, drawn: Option<Watts>) {
-        let closed = drawn.map(|drawn| drawn > self.plant.rating.scaled(0.2));
+        let closed = drawn.map(|drawn| drawn > self.plant.rating.scaled(HEATING_SHARE));
         let was_closed = std::mem::replace(&mut self.dial_was_closed, closed);
         let (Some(closed), Some(dial), Some(learned)) = (closed, self.bands.dial, &self.learned) else { return };
         let above = learned.model.estimate().air() - dial;
@@ -334,7 +349,7 @@ impl Space {
             learned.model.correct(reading, noise);
             learned.skill.observe(reading, learned.model.estimate());
         }
-        learned.report_step += ((reading - learned.reading).abs().min(1.0) - learned.report_step) * 0.05;
+        learned.report_step += ((reading - learned.reading).abs().min(1.0) - learned.report_step) * REPORT_STEP_FOLLOWS;
         (learned.reading, learned.read_at, self.is_current) = (reading, situation.now.wall, true);
     }
 
@@ -345,7 +360,7 @@ impl Space {
             skill: Skill::default(),
             reading: level,
             read_at: situation.now.wall,
-            report_step: 0.1,
+            report_step: FIRST_REPORT_STEP_K,
             cooling: self.bands.cooling,
         });
         learned.model.restart_at(level);

@@ -20,6 +20,8 @@ const CAUTION: f64 = 0.6;
 const GENTLENESS: f64 = 0.05;
 /// Without a sensor a room is let cool by no more than the first of these, or the second once its model has proved good.
 const UNSEEN_SETBACK_K: (f64, f64) = (1.0, 4.0);
+/// Neighbouring slots then mostly have one band, which halves the solver's bounds.
+const MARGIN_STEPS_PER_K: f64 = 50.0;
 
 /// The mean of a value for each slot, over the last `hours` of them.
 fn mean_of_last(slots: &[Slot], hours: f64, value: impl Fn(usize) -> f64) -> f64 {
@@ -58,7 +60,7 @@ impl Space {
 
     /// What it will draw as a plain thermostat.
     pub fn expected_power(&self, situation: &Situation, slots: &[Slot]) -> Vec<Watts> {
-        let guess = || RoomModel::new(self.plant.scale_kw(self.bands.cooling), 20.0).estimate();
+        let guess = || RoomModel::new(self.plant.scale_kw(self.bands.cooling), super::USUAL_INSIDE_C).estimate();
         let duty = self.outlook(situation, slots, &self.estimate().unwrap_or_else(guess).physics()).duty;
         let power = |(slot, duty): (&Slot, f64)| {
             self.full_power().scaled(duty.clamp(0.0, 1.0)).min(situation.available_at(slot.start))
@@ -86,7 +88,7 @@ impl Space {
         // crests give back, so its mean is best held higher: by this much, for a triangle.
         let slope = if self.bands.cooling { band.too_high - band.high } else { band.low - band.too_low };
         let sag = kelvin_cost.max(0.0) * slope * slope / (2.0 * situation.worth().0.max(f64::EPSILON));
-        let margin = ((ripple.sqrt() - sag.sqrt()).max(0.0).powi(2) * 50.0).round() / 50.0;
+        let margin = ((ripple.sqrt() - sag.sqrt()).max(0.0).powi(2) * MARGIN_STEPS_PER_K).round() / MARGIN_STEPS_PER_K;
         let Some(dial) = self.bands.dial else { return self.bands.tightened(band, margin) };
         let mut low = band.low + margin;
         if self.sight == Sight::OwnThermostat && !situation.is_away_at(slot.middle()) {

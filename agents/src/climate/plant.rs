@@ -8,6 +8,8 @@ const RATED_INSIDE_C: f64 = 20.0;
 /// The refrigerant condenses and evaporates this much further apart than room and outside are.
 const HEATING_APPROACH_K: f64 = 30.0;
 const USUAL_COOLING_COP: f64 = 3.0;
+/// Where makers rate cooling.
+const RATED_COOLING_C: f64 = 35.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Plant {
@@ -40,8 +42,14 @@ impl Plant {
             (Some(cop), false) => {
                 (cop * Self::lift_k(RATED_OUTSIDE_C, RATED_INSIDE_C) / Self::lift_k(outside_c, inside_c)).max(1.0)
             }
-            // With 7 °C on the cold side, and 10 K above the outside on the warm one.
-            (cop, true) => -(cop.unwrap_or(USUAL_COOLING_COP) * 38.0 / (outside_c.max(20.0) + 3.0)).max(1.0),
+            (cop, true) => -(cop.unwrap_or(USUAL_COOLING_COP) * cooling_lift_k(RATED_COOLING_C)
+                / cooling_lift_k(outside_c))
+            .max(1.0),
         }
     }
+}
+
+/// With 7 °C on the cold side, and 10 K above the outside on the warm one. Milder weather gains nothing more.
+fn cooling_lift_k(outside_c: f64) -> f64 {
+    outside_c.max(20.0) + 3.0
 }

@@ -29,6 +29,10 @@ const CLEAR_K: (f64, f64) = (2.0, 1.5);
 const SETBACK_K: f64 = 3.0;
 /// The same below a temperature that is only estimated.
 const BLIND_SETBACK_K: f64 = 8.0;
+/// A sensor's last digit is no reason to take a set-point back.
+const GAP_NOISE_K: f64 = 0.15;
+/// More than one step below the band, a set-point does not wait for its turn to rise.
+const CLEARLY_LOW_K: f64 = 0.75;
 
 /// What is wanted of a room now.
 #[derive(Clone, Copy, Debug)]
@@ -123,7 +127,7 @@ impl Steering {
                 return capped;
             }
             // Heat that was only meant to be stored is not worth the backup heater.
-            let too_far = present.setpoint - response.felt(demand.level) > response.safe_gap() + 0.15;
+            let too_far = present.setpoint - response.felt(demand.level) > response.safe_gap() + GAP_NOISE_K;
             if too_far && demand.is_measured && present.setpoint > holds_band {
                 return step_to(capped.setpoint.max(holds_band.min(rounded(target))));
             }
@@ -132,7 +136,7 @@ impl Steering {
             return Step { is_ramping: false, ..present };
         }
         let is_urgent =
-            demand.is_wished || change > 0.0 && (present.is_ramping || present.setpoint < holds_band - 0.75);
+            demand.is_wished || change > 0.0 && (present.is_ramping || present.setpoint < holds_band - CLEARLY_LOW_K);
         let has_stood = stood >= if change.abs() < LARGE_STEP_K { STANDS.0 } else { STANDS.1 };
         let has_just_started = change < 0.0 && response.running_hours().is_some_and(|hours| hours < LEAST_RUN_HOURS);
         if !is_urgent && (!has_stood || has_just_started && demand.spares_backup) {

@@ -11,6 +11,8 @@ use crate::phrases::{Kept, Reason, Reservation};
 const FLAT_WITHIN: f64 = 0.03;
 /// An aim this far inside the band stores heat.
 const STORING_K: f64 = 0.6;
+/// Less of its heat than this is standby.
+const WORKING_SHARE: f64 = 0.1;
 
 fn has_flat_prices(plan: &AcceptedPlan) -> bool {
     let day = plan.slots.iter().take_while(|slot| hours_between(plan.slots[0].start, slot.start) < 24.0);
@@ -31,7 +33,7 @@ impl Space {
         };
         if let Some(reason) = own_thermostat.filter(|_| situation.running || !self.steering.is_set_back()) {
             let Inputs { heat_kw, pumped_kw, .. } = self.unmodelled.1;
-            let works = (heat_kw + pumped_kw).abs() > 0.1 * self.plant.scale_kw(self.bands.cooling);
+            let works = (heat_kw + pumped_kw).abs() > WORKING_SHARE * self.plant.scale_kw(self.bands.cooling);
             status.action = if works { status.action } else { Doing::Idle };
             status.reason = reason;
         }

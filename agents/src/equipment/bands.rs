@@ -7,6 +7,9 @@ use mahas_protocol::{Comfort, Invalid};
 
 use super::Situation;
 
+/// A boost aims this far up the band, which leaves room for a thermostat's swing.
+const BOOSTED_SHARE: f64 = 0.75;
+
 #[derive(Clone, Debug)]
 pub struct Bands {
     pub week: Week,
@@ -77,7 +80,7 @@ impl Bands {
         let facing = |band: Comfort| if self.cooling { band.mirrored() } else { band };
         let band = if situation.is_boosted_at(time) && !self.is_second_service {
             let band = facing(usual);
-            band.with_low_moved((band.high - band.low) * 0.75)
+            band.with_low_moved((band.high - band.low) * BOOSTED_SHARE)
         } else if situation.is_away_at(time) {
             let band = facing(usual);
             band.with_low_moved((if self.cooling { -self.away } else { self.away } - band.low).min(0.0))

@@ -12,7 +12,11 @@ use mahas_protocol::{Alarms, Comfort, Context, Doing, Memory, Money, Now, Phrase
 
 use super::Situation;
 use crate::phrases::{Reason, Refusal};
+use crate::precedence::Precedence;
 use crate::readings::Plausible;
+
+/// Variable power is offered down to this share of what is wanted. Less would be of no use.
+pub const LEAST_SHARE: f64 = 0.1;
 
 /// The fixed facts of a kind.
 #[derive(Clone, Copy, Debug)]
@@ -131,17 +135,21 @@ pub fn offer_of(options: impl IntoIterator<Item = (Watts, f64)>) -> emergency::P
 
 /// An offer that nobody can refuse.
 pub fn must_run(power: Watts) -> emergency::Proposal {
-    emergency::Proposal { must_run: true, ..offer_of([(power, 100.0)]) }
+    let mut offer = offer_of([(power, 100.0)]);
+    Precedence::Programme.claim(&mut offer);
+    offer
 }
 
 /// From `wanted` down to `least` in steps, and then 0 W, with satisfaction falling evenly from `best` to `without`.
 pub fn ladder(wanted: Watts, least: Watts, best: f64, without: f64) -> emergency::Proposal {
     const MOST_RUNGS: i64 = 24;
     const LEAST_RUNG: i64 = 20;
+    /// Power must bring some satisfaction, or it would lose every tie.
+    const LEAST_GAIN: f64 = 0.5;
     let rungs = ((wanted - least).get() / LEAST_RUNG).clamp(0, MOST_RUNGS);
     let powers = (0..=rungs).map(|rung| wanted - (wanted - least).scaled(rung as f64 / rungs.max(1) as f64));
     let powers = powers.filter(|&power| power > Watts::ZERO).chain([Watts::ZERO]);
-    let best = best.max(without + 0.5);
+    let best = best.max(without + LEAST_GAIN);
     offer_of(powers.map(|power| (power, without + (best - without) * power.as_f64() / wanted.as_f64().max(1.0))))
 }
 

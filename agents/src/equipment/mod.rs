@@ -31,11 +31,11 @@ use mahas_protocol::{
 
 pub use self::bands::Bands;
 pub use self::behaviour::{
-    Behaviour, Description, Reaction, Traits, doing, expectation, ladder, must_run, offer_of, progress, storing,
-    with_trouble,
+    Behaviour, Description, LEAST_SHARE, Reaction, Traits, doing, expectation, ladder, must_run, offer_of, progress,
+    storing, with_trouble,
 };
 pub use self::habit::Habit;
-pub use self::plan::AcceptedPlan;
+pub use self::plan::{AcceptedPlan, FLAT_OUT, NEARLY};
 use self::relay::Relay;
 use self::situation::Device;
 pub use self::situation::Situation;
@@ -50,6 +50,11 @@ const SENSOR_STALE: Duration = Duration::from_secs(7200);
 const FRESH_PRESS: Duration = Duration::from_secs(30);
 /// A follower of the meter asks for a negotiation when it would change by this much.
 const FOLLOWING_STEP: Watts = Watts::new(60);
+/// An agent that is off its plan says so over and over, and each plan is work for all.
+const REPLANS_PER_PERIOD: f64 = 4.0;
+const REPLAN_EVERY: Duration = Duration::from_mins(10);
+/// A model learns little in this time, so a crash loses little.
+const SAVE_EVERY: Duration = Duration::from_mins(10);
 
 #[derive(Default)]
 struct Grant {
@@ -142,10 +147,10 @@ impl Agent {
             reported: Vec::new(),
             declined: false,
             replanning_rate: Rate::new(
-                Duration::from_secs_f64((house.negotiation.anticipation_period_s / 4.0).max(600.0)),
+                Duration::from_secs_f64(house.negotiation.anticipation_period_s / REPLANS_PER_PERIOD).max(REPLAN_EVERY),
                 1,
             ),
-            saving_rate: Rate::new(Duration::from_secs(600), 1),
+            saving_rate: Rate::new(SAVE_EVERY, 1),
             alarms: Alarms::new(settings.id.clone()),
             last_status: None,
         }

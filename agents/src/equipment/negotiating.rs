@@ -6,9 +6,7 @@ use mahas_protocol::emergency::Proposal;
 use mahas_protocol::{Context, Mechanism, Message, Phrases, Topic, Watts, anticipation, emergency};
 
 use super::{AcceptedPlan, Agent, Grant, offer_of};
-
-/// Switched on by hand, it outranks any plan, and yields to a room that is about to be inadmissible.
-const MANUAL_WITHOUT: f64 = 15.0;
+use crate::precedence::Precedence;
 
 impl Agent {
     /// What the behaviour wants, as the owner, the device and the relay allow.
@@ -26,7 +24,7 @@ impl Agent {
         match situation.manual() {
             _ if !situation.is_reachable() => return offer_of([(Watts::ZERO, without)]),
             Some(true) if self.behaviour.may_run(situation) => {
-                offer = offer_of([(situation.rating, 100.0), (Watts::ZERO, without.min(MANUAL_WITHOUT))]);
+                offer = offer_of([(situation.rating, 100.0), (Watts::ZERO, without.min(Precedence::Manual.without()))]);
             }
             Some(_) => offer = offer_of([(Watts::ZERO, 100.0)]),
             None => {}

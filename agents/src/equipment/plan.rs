@@ -8,6 +8,21 @@ use crate::phrases::{Saving, Wait};
 
 /// After this, a plan that nobody has renewed is more guess than guide.
 const LIFE_HOURS: f64 = 6.0;
+/// Another host's clock may be a little behind the planner's.
+const CLOCK_SKEW_HOURS: f64 = 0.02;
+/// A marginal price this share above the tariff is more than the solver's tolerance.
+const CROWDED_BY: f64 = 0.02;
+/// Less of the rating is not worth announcing as a run.
+const RUN_SHARE: f64 = 0.1;
+/// What balancing leaves over.
+const NO_IMPORT: Watts = Watts::new(50);
+/// Less would be shown as 0 cents.
+const LEAST_SAVING_EUROS: f64 = 0.005;
+
+/// A planned share of the rating this close to 0 or 1 means off or on throughout.
+pub const NEARLY: f64 = 0.03;
+/// Above this share of the rating, a plan leaves no room to catch up.
+pub const FLAT_OUT: f64 = 0.9;
 
 pub struct AcceptedPlan {
     pub slots: Vec<Slot>,
@@ -30,8 +45,7 @@ impl AcceptedPlan {
 
     pub fn slot_at(&self, time: Timestamp) -> Option<usize> {
         let index = self.slots.partition_point(|slot| slot.end <= time);
-        // Another host's clock may be a little behind the planner's.
-        let current = (-0.02..LIFE_HOURS).contains(&hours_between(self.slots[0].start, time));
+        let current = (-CLOCK_SKEW_HOURS..LIFE_HOURS).contains(&hours_between(self.slots[0].start, time));
         (current && index < self.slots.len()).then_some(index)
     }
 
@@ -61,21 +75,26 @@ impl AcceptedPlan {
     /// Whether the limit, and not the price, is what holds the house back in a slot.
     pub fn is_crowded(&self, slot: usize) -> bool {
         let tariff = self.slots[slot].import.0;
-        self.setpoints.marginal_price[slot].0 > tariff + 0.02 * tariff.abs()
+        self.setpoints.marginal_price[slot].0 > tariff + CROWDED_BY * tariff.abs()
+    }
+
+    /// The house is planned to import next to nothing.
+    pub fn is_own_power(&self, slot: usize) -> bool {
+        self.setpoints.grid_w[slot] <= NO_IMPORT
     }
 
     /// The first slot from `slot` on with a good part of `rating`.
     pub fn next_run(&self, slot: usize, rating: Watts) -> Option<usize> {
-        (slot..self.slots.len()).find(|&later| self.power(later) > rating.scaled(0.1))
+        (slot..self.slots.len()).find(|&later| self.power(later) > rating.scaled(RUN_SHARE))
     }
 
     /// "until 02:15, when power is 11 cents cheaper".
     pub fn explain_wait(&self, home: &Home, slot: usize, until: usize) -> Wait {
         let (price, clock) = (|slot: usize| self.slots[slot].import.0, home.time_of_day(self.slots[until].start));
         let saving = price(slot) - price(until);
-        if self.setpoints.grid_w[until] <= Watts::new(50) && self.setpoints.grid_w[slot] > Watts::new(50) {
+        if self.is_own_power(until) && !self.is_own_power(slot) {
             Wait::ForOwnPower { clock }
-        } else if saving < 0.005 * home.euro().0 {
+        } else if saving < LEAST_SAVING_EUROS * home.euro().0 {
             Wait::Until { clock }
         } else if home.euro().0 == 1.0 {
             let cents = (saving * 100.0).round();

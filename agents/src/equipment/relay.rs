@@ -8,6 +8,7 @@ use mahas_protocol::{Instant, Now, Satisfaction, Watts};
 
 use super::Traits;
 use crate::CommonSettings;
+use crate::precedence::Precedence;
 use crate::rate::Rate;
 
 /// Starts that a quiet spell saves up for a busy one.
@@ -18,6 +19,8 @@ const FIRST_STARTS: u32 = 3;
 const PACE: (f64, f64) = (1.15, 0.6);
 /// After a restart it stays as it is until the first plan has come.
 const AWAITING_PLAN: Duration = Duration::from_secs(10);
+/// A little over one, so that the first starts do not lift a day's count above the cycle's.
+const CYCLES_PER_START: f64 = 1.05;
 
 pub struct Relay {
     min_on: Duration,
@@ -55,8 +58,7 @@ impl Relay {
             locked_until: Instant::START,
             turn_until: Instant::START,
             last_off: None,
-            // A little slower than the cycle, so that the first starts do not lift a day's count above it.
-            starts: Rate::new(cycle.mul_f64(1.05), SAVED_STARTS),
+            starts: Rate::new(cycle.mul_f64(CYCLES_PER_START), SAVED_STARTS),
         }
     }
 
@@ -140,9 +142,10 @@ impl Relay {
             let as_it_is = offer.options.first().map_or(Satisfaction::FULL, |option| option.satisfaction);
             offer.options.insert(0, PowerOption::new(least, as_it_is));
         }
-        if locked || self.on && wants_on && now < self.turn_until {
-            offer.options.iter_mut().for_each(|option| option.last_resort = option.power_w <= Watts::ZERO);
+        if locked {
+            Precedence::Safety.claim(offer);
+        } else if self.on && wants_on && now < self.turn_until {
+            Precedence::Turn.claim(offer);
         }
-        offer.firm |= locked;
     }
 }

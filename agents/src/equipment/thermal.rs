@@ -6,24 +6,46 @@ use jiff::SignedDuration;
 use mahas_protocol::emergency::{Proposal, Trouble};
 use mahas_protocol::{Celsius, Comfort, Doing, Phrased, Watts, hours_between};
 
-use super::{AcceptedPlan, Bands, Description, Situation, doing, ladder, offer_of, with_trouble};
+use super::{
+    AcceptedPlan, Bands, Description, FLAT_OUT, LEAST_SHARE, NEARLY, Situation, doing, ladder, offer_of, with_trouble,
+};
 use crate::phrases::{Kept, Reason, Side, Unmet};
-use crate::questions::{by_relaxing, trouble};
+use crate::precedence::{MOST_ROUTINE_URGENCY, Precedence};
+use crate::questions::{by_relaxing_now, trouble};
+use crate::rounding::tenths;
 
 /// An option's satisfaction is that of the level this far ahead.
 const OUTLOOK: SignedDuration = SignedDuration::from_mins(10);
 /// A thermostat starts this early on a band that is about to rise.
 const HEAD_START: SignedDuration = SignedDuration::from_mins(60);
-/// A planned share of the rating this close to 0 or 1 means off or on throughout.
-const NEARLY: f64 = 0.03;
 /// Variable power makes up a lag within this time.
 const CATCH_UP_HOURS: f64 = 0.25;
-/// Above this share of the rating, a plan leaves no room to catch up.
-const FLAT_OUT: f64 = 0.9;
 /// A lag that is not made up for fades by itself, since a cooler store loses less.
 const LAG_FADES_HOURS: f64 = 2.0;
 /// Being cold later never outranks being far too cold now.
-const MOST_LOSS_LATER: f64 = 85.0;
+const MOST_LOSS_LATER: f64 = Precedence::Manual.urgency();
+/// Half a cycle's swing lies on either side. A little more keeps cycles from falling short.
+const SWING_SHARE: f64 = 0.53;
+/// A plan is asked for within this time of a slot's start.
+const BARELY_BEGUN: SignedDuration = SignedDuration::from_secs(10);
+/// Further from the plan than this, a new one is asked for.
+const ON_PLAN_TOLERANCES: f64 = 3.0;
+/// Further than this, a thermostat takes over until it comes.
+const FOLLOWED_TOLERANCES: f64 = 5.0;
+/// Variable power goes from nothing to full over twice a thermostat's swing.
+const PROPORTIONAL_TOLERANCES: f64 = 4.0;
+/// Of stores that follow their plans, the one that is furthest behind goes first, then the one with least time to
+/// spare.
+const URGENCY_ON_PLAN: f64 = 0.5;
+const URGENCY_PER_DUTY: f64 = 4.0;
+const URGENCY_PER_HOUR_BEHIND: f64 = 30.0;
+const URGENCY_AHEAD: f64 = 0.1;
+/// Nearer to off or on, the swing would shrink to noise.
+const SWING_DUTIES: (f64, f64) = (0.1, 0.9);
+/// Variable power that is planned below its least runs in pulses of this share.
+const PULSE_SHARE: f64 = 0.25;
+/// A price that differs by less than this share explains nothing.
+const OTHER_PRICE: f64 = 0.1;
 
 /// A store's present state. Levels are in °C.
 pub struct Thermal<'a> {
@@ -48,7 +70,7 @@ struct Need {
 
 /// How far a relay at this duty runs ahead of its mean and behind it, in hours at full power.
 fn swing_hours(situation: &Situation, duty: f64) -> f64 {
-    duty * (1.0 - duty) * situation.paced_cycle.as_secs_f64() / 3600.0 * 0.53
+    duty * (1.0 - duty) * situation.paced_cycle.as_secs_f64() / 3600.0 * SWING_SHARE
 }
 
 /// To stop is to give up the turn, so it costs more than to wait. That makes turns end by need, not by the clock.
@@ -68,9 +90,11 @@ impl Thermal<'_> {
     pub fn mean_level(&self, situation: &Situation) -> f64 {
         let centred = situation.planned().filter(|_| self.trusted).and_then(|(plan, slot)| {
             // The slot that has just ended, if this one has barely begun, is what made the ripple.
-            let earlier = plan.slot_at(situation.now.wall - SignedDuration::from_secs(10)).unwrap_or(slot);
+            let earlier = plan.slot_at(situation.now.wall - BARELY_BEGUN).unwrap_or(slot);
             let ripple = self.ripple(situation, plan.power(earlier).as_f64() / situation.rating.as_f64());
-            let lag = self.lag(situation, plan, slot).filter(|lag| lag.abs() <= self.leeway(situation, 3.0))?;
+            let lag = self
+                .lag(situation, plan, slot)
+                .filter(|lag| lag.abs() <= self.leeway(situation, ON_PLAN_TOLERANCES))?;
             Some(lag.max(-ripple).min(ripple) * self.sign())
         });
         self.level + centred.unwrap_or(0.0)
@@ -102,7 +126,9 @@ impl Thermal<'_> {
 
     pub fn is_off_plan(&self, situation: &Situation) -> bool {
         let lag = situation.planned().and_then(|(plan, slot)| self.lag(situation, plan, slot));
-        self.trusted && situation.manual().is_none() && lag.is_none_or(|lag| lag.abs() > self.leeway(situation, 3.0))
+        self.trusted
+            && situation.manual().is_none()
+            && lag.is_none_or(|lag| lag.abs() > self.leeway(situation, ON_PLAN_TOLERANCES))
     }
 
     fn need(&self, situation: &Situation) -> Need {
@@ -113,7 +139,7 @@ impl Thermal<'_> {
             _ if level >= furthest => Need { power: Watts::ZERO, urgency: 0.0 },
             // A plan may leave it inadmissible for want of room on some limit, and there may be room after all.
             _ if level < band.low && band.satisfaction(level).get() < 0.0 => self.by_thermostat(situation, level, band),
-            Some((plan, slot, lag)) if lag.abs() <= self.leeway(situation, 5.0) => {
+            Some((plan, slot, lag)) if lag.abs() <= self.leeway(situation, FOLLOWED_TOLERANCES) => {
                 self.by_plan(situation, plan, slot, lag, band.low - level)
             }
             _ => self.by_thermostat(situation, level, band),
@@ -124,11 +150,11 @@ impl Thermal<'_> {
         let coming = self.facing(self.bands.at(situation, situation.now.wall + HEAD_START));
         let below = band.low.max(coming.low.min(band.high)) - level;
         let power = if situation.takes_any_power() {
-            situation.rating.scaled((0.5 + below / (4.0 * self.tolerance)).clamp(0.0, 1.0))
+            situation.rating.scaled((0.5 + below / (PROPORTIONAL_TOLERANCES * self.tolerance)).clamp(0.0, 1.0))
         } else {
             situation.rating.scaled(f64::from(below > if situation.running { -2.0 * self.tolerance } else { 0.0 }))
         };
-        Need { power, urgency: if situation.is_boosted() { 30.0 } else { 5.0 } }
+        Need { power, urgency: if situation.is_boosted() { Precedence::Boost } else { Precedence::Plan }.urgency() }
     }
 
     /// A relay swings round the planned level, by as much as makes cycles of the wanted length.
@@ -136,11 +162,12 @@ impl Thermal<'_> {
         let (rating, planned) = (situation.rating, plan.power(slot));
         let duty = (planned.as_f64() / rating.as_f64()).clamp(0.0, 1.0);
         let hours_behind = lag / (self.effect.abs() * rating.kw());
-        let urgency = (0.5 + 4.0 * duty + 30.0 * hours_behind).clamp(0.1, 40.0);
+        let urgency = (URGENCY_ON_PLAN + URGENCY_PER_DUTY * duty + URGENCY_PER_HOUR_BEHIND * hours_behind)
+            .clamp(URGENCY_AHEAD, MOST_ROUTINE_URGENCY);
         let power = if situation.takes_any_power() && planned >= self.least_power.max(rating.scaled(NEARLY)) {
             (planned + rating.scaled(hours_behind / CATCH_UP_HOURS)).clamp(Watts::ZERO, rating)
         } else {
-            let swing = swing_hours(situation, duty.clamp(0.1, 0.9));
+            let swing = swing_hours(situation, duty.clamp(SWING_DUTIES.0, SWING_DUTIES.1));
             let due = hours_behind > if situation.running { -swing } else { swing };
             let on = match duty {
                 // The plan left it cold for lack of room; if there is room after all, it should have it.
@@ -149,7 +176,8 @@ impl Thermal<'_> {
                 duty if duty < NEARLY => due && below_band > 0.0 && lag > self.tolerance,
                 _ => due,
             };
-            let step = if situation.takes_any_power() { self.least_power.max(rating.scaled(0.25)) } else { rating };
+            let step =
+                if situation.takes_any_power() { self.least_power.max(rating.scaled(PULSE_SHARE)) } else { rating };
             if on { step } else { Watts::ZERO }
         };
         let later = if power > Watts::ZERO { self.loss_later(situation, plan, slot, lag) } else { 0.0 };
@@ -195,7 +223,7 @@ impl Thermal<'_> {
             return offer_of([(Watts::ZERO, without)]);
         }
         let power = power.max(self.least_power);
-        let least = if situation.takes_any_power() { self.least_power.max(power.scaled(0.1)) } else { power };
+        let least = if situation.takes_any_power() { self.least_power.max(power.scaled(LEAST_SHARE)) } else { power };
         let offer = ladder(power, least, self.outlook(situation, power), without.min(100.0 - urgency));
         with_trouble(offer, (without <= 0.0).then(|| self.trouble(situation)))
     }
@@ -203,7 +231,7 @@ impl Thermal<'_> {
     fn trouble(&self, situation: &Situation) -> Phrased<Trouble> {
         let (band, heating) = (self.bands.now(situation), self.effect > 0.0);
         let wanted = if heating { band.low } else { band.high };
-        let way_out = by_relaxing(&situation.id, (wanted - self.level).abs().max(0.5), heating, 6.0);
+        let way_out = by_relaxing_now(&situation.id, (wanted - self.level).abs(), heating);
         trouble(Unmet::Temperature { level: Celsius(self.level), wanted: Celsius(wanted) }, [way_out])
     }
 
@@ -237,7 +265,7 @@ impl Thermal<'_> {
             (false, None) => Reason::OffWhile { what, side, edge },
         };
         Description {
-            level: Some((self.level * 10.0).round() / 10.0),
+            level: Some(tenths(self.level)),
             unit: "°C".into(),
             comfort: Some(band),
             week: Some(self.bands.week(situation)),
@@ -247,11 +275,11 @@ impl Thermal<'_> {
 
     pub fn explain_running(&self, situation: &Situation, plan: &AcceptedPlan, slot: usize, edge: Celsius) -> Reason {
         let price = |slot: usize| plan.slots[slot].import.0;
-        let differs = |&later: &usize| (price(later) - price(slot)).abs() > 0.1 * price(slot).abs();
+        let differs = |&later: &usize| (price(later) - price(slot)).abs() > OTHER_PRICE * price(slot).abs();
         let dearer = (slot..plan.slots.len()).find(differs).filter(|&later| price(later) > price(slot));
         match dearer {
             _ if (self.level - edge.0) * self.sign() < 2.0 * self.tolerance => Reason::OnToReach { edge },
-            _ if plan.setpoints.grid_w[slot] <= Watts::new(50) => Reason::EarlyOnOwnPower,
+            _ if plan.is_own_power(slot) => Reason::EarlyOnOwnPower,
             Some(later) => Reason::EarlyBeforeDearer { clock: situation.home.time_of_day(plan.slots[later].start) },
             None => Reason::EarlyToBeReady,
         }

@@ -12,6 +12,12 @@ const LAST_CHANCE: f64 = 1.5;
 const SPARE_HOURS: f64 = 2.0;
 /// The last of the heating is left to the agent, which goes on until the water is hot whatever the plan says.
 const FINISH_HOURS: f64 = 0.1;
+/// A plan may begin the run this much early.
+const NEAR_HOURS: f64 = 0.5;
+/// For water that is used meanwhile.
+const SPARE_HOURS: f64 = 0.25;
+/// A goal that leaves less of the time needed cannot be met, and would only be dear.
+const LEAST_TIME_SHARE: f64 = 0.8;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -56,7 +62,8 @@ impl Hygiene {
 
     /// Heating now is part of it.
     pub fn is_near(&self, now: Timestamp, cycle: Cycle) -> bool {
-        self.is_urgent(now, cycle) || self.hot_by.is_some_and(|by| hours_between(now, by) < cycle.heating_hours + 0.5)
+        self.is_urgent(now, cycle)
+            || self.hot_by.is_some_and(|by| hours_between(now, by) < cycle.heating_hours + NEAR_HOURS)
     }
 
     /// The slot at whose end the cheapest stretch of heating is over, if one is due within the plan.
@@ -67,7 +74,7 @@ impl Hygiene {
             self.hot_by = None;
             return None;
         };
-        let hours = cycle.heating_hours + 0.25;
+        let hours = cycle.heating_hours + SPARE_HOURS;
         let price = |end: usize| {
             let stretch = slots[..=end].iter().filter(|slot| hours_between(slot.end, slots[end].end) < hours);
             let (cost, time) = stretch
@@ -84,6 +91,8 @@ impl Hygiene {
             self.hot_by = Some(cheapest.map_or(now, |end| slots[end].end));
         }
         let by = self.hot_by?;
-        slots.iter().position(|slot| slot.end >= by && hours_between(now, slot.end) >= 0.8 * cycle.heating_hours)
+        slots
+            .iter()
+            .position(|slot| slot.end >= by && hours_between(now, slot.end) >= LEAST_TIME_SHARE * cycle.heating_hours)
     }
 }

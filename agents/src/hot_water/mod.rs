@@ -20,6 +20,7 @@ pub use self::usage::Usage;
 use self::water::{Probe, Since, Threshold, Water};
 use crate::equipment::{Bands, Situation};
 use crate::phrases::Reason;
+use crate::rounding::ALL_BUT_ROUNDING;
 
 pub const LEVELS_C: (f64, f64) = (0.0, 90.0);
 pub const LITRES: (f64, f64) = (5.0, 10_000.0);
@@ -45,6 +46,11 @@ const LESSON: (f64, f64) = (15.0, 0.15);
 const ELEMENT_LAYER: usize = 3;
 /// A stop longer than this has left the tank's balance unknown.
 const LONGEST_GAP_HOURS: f64 = 0.5;
+/// Of an ordinary insulated tank of so many litres.
+const USUAL_LOSS_KW_PER_K: f64 = 0.0016;
+const USUAL_LITRES: f64 = 200.0;
+/// After so long unheated it is empty anyway.
+const LONGEST_STOP_HOURS: f64 = 48.0;
 
 /// What is kept across restarts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -113,10 +119,10 @@ impl HotWater {
         self.litres * KWH_PER_LITRE_K
     }
 
-    /// The share of its warmth that it loses in an hour: 1.6 W/K for 200 litres, growing with the surface.
+    /// The share of its warmth that it loses in an hour, which grows with the surface.
     /// What that gets wrong is learned as use.
     fn loss_per_hour(&self) -> f64 {
-        0.0016 * (self.litres / 200.0).powf(2.0 / 3.0) / self.capacity()
+        USUAL_LOSS_KW_PER_K * (self.litres / USUAL_LITRES).powf(2.0 / 3.0) / self.capacity()
     }
 
     /// `None` until the first reading, or [`begin`](Self::begin).
@@ -164,7 +170,7 @@ impl HotWater {
         let stopped = self.learned.at.filter(|&at| hours_between(at, now) > LONGEST_GAP_HOURS);
         if let Some(since) = stopped {
             // Nobody knows whether it was heated meanwhile, so it is taken not to have been.
-            let (hours, loss_per_hour) = (hours_between(since, now).min(48.0), self.loss_per_hour());
+            let (hours, loss_per_hour) = (hours_between(since, now).min(LONGEST_STOP_HOURS), self.loss_per_hour());
             let used_k = self.usual_kw(situation, since, now) * hours / self.capacity();
             if let Some(water) = &mut self.learned.water {
                 water.advance(hours, 0.0, loss_per_hour, LEVELS_C.1);
@@ -179,7 +185,7 @@ impl HotWater {
     pub fn advance(&mut self, situation: &Situation, hours: f64, heat_kw: f64, most_c: f64) {
         self.unmodelled.hours += hours;
         self.unmodelled.heat_kwh += heat_kw * hours;
-        if self.unmodelled.hours < STEP_HOURS * 0.99 {
+        if self.unmodelled.hours < STEP_HOURS * ALL_BUT_ROUNDING {
             return;
         }
         self.step(situation, most_c);

@@ -8,12 +8,22 @@ use mahas_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::equipment::{Description, Situation, doing, offer_of, storing};
+use crate::equipment::{Description, NEARLY, Situation, doing, offer_of, storing};
 use crate::phrases::Reason;
+use crate::precedence::Precedence;
+use crate::rounding::tenths;
 
 const KEY: &str = "hours";
 /// It stops waiting for a better time this long before it must.
 const SPARE_HOURS: f64 = 0.25;
+/// It runs this far ahead of its plan and behind it, so that runs are not too short.
+const SWING_HOURS: f64 = 0.1;
+/// The satisfaction of going without. Missed hours are a nuisance, and never outrank a cold room.
+const WAITING_AT_DEADLINE: f64 = 60.0;
+const WAITING_PER_HOUR: f64 = 20.0;
+const WAITING_LATE: f64 = 20.0;
+/// A missed hour costs as much as so many at the dearest price, so only a limit makes it miss one.
+const GOAL_PRICES: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Done {
@@ -93,13 +103,22 @@ impl DailyHours {
         let planned = situation.planned().and_then(|(plan, slot)| {
             let duty = plan.power(slot).as_f64() / situation.rating.as_f64();
             let behind = plan.level_at(slot, now)?.min(self.hours) - done;
-            Some(duty > 0.97 || duty > 0.03 && behind > if situation.running { -0.1 } else { 0.1 })
+            Some(
+                duty > 1.0 - NEARLY
+                    || duty > NEARLY && behind > if situation.running { -SWING_HOURS } else { SWING_HOURS },
+            )
         });
         let due = done < self.hours
             && self.is_open(situation, now)
             && (slack < SPARE_HOURS || planned.unwrap_or(situation.running));
         if due || situation.is_boosted() {
-            offer_of([(situation.rating, 100.0), (Watts::ZERO, (60.0 + 20.0 * slack).clamp(20.0, 97.0))])
+            offer_of([
+                (situation.rating, 100.0),
+                (
+                    Watts::ZERO,
+                    (WAITING_AT_DEADLINE + WAITING_PER_HOUR * slack).clamp(WAITING_LATE, Precedence::Trade.without()),
+                ),
+            ])
         } else {
             offer_of([(Watts::ZERO, 100.0)])
         }
@@ -113,7 +132,7 @@ impl DailyHours {
         let goal = |index: usize| Goal {
             slot: index - 1,
             level: self.hours,
-            worth: Money(3.0 * dearest * situation.rating.kw()),
+            worth: Money(GOAL_PRICES * dearest * situation.rating.kw()),
         };
         let power = slots
             .iter()
@@ -136,7 +155,7 @@ impl DailyHours {
     }
 
     pub fn describe(&self, situation: &Situation) -> Description {
-        let done = (self.done(situation) * 10.0).round() / 10.0;
+        let done = tenths(self.done(situation));
         let next = situation.planned().and_then(|(plan, slot)| {
             Some(plan.explain_wait(&situation.home, slot, plan.next_run(slot + 1, situation.rating)?))
         });

@@ -18,6 +18,8 @@ const SLOWEST_DEVICE: Duration = Duration::from_secs(90);
 const LARGEST_ECHO: f64 = 1.25;
 /// The echo of a smaller step is lost in the house's noise.
 const CLEAR_STEP: Watts = Watts::new(150);
+/// This much of a step can be told from the house's own noise.
+const TELLING_SHARE: f64 = 0.5;
 
 /// The house beside the follower.
 #[derive(Clone, Copy, Debug)]
@@ -71,9 +73,9 @@ impl Echo {
         let mut is_believed = false;
         if let Some(step) = &mut self.step {
             let echo = step.echo(rest).abs();
-            let echoes = echo >= step.size.scaled(0.5).max(CLEAR_STEP);
+            let echoes = echo >= step.size.scaled(TELLING_SHARE).max(CLEAR_STEP);
             step.has_echoed |= echoes;
-            if !has_followed || size > step.size.scaled(0.5) {
+            if !has_followed || size > step.size.scaled(TELLING_SHARE) {
                 step.until = (now + self.wait).min(step.since + self.wait + SLOWEST_DEVICE);
             }
             if now >= step.until {
@@ -87,7 +89,7 @@ impl Echo {
                 // What it has just acted on is believed; what it has held back stays so.
                 let echo = step.echo(rest);
                 step.before = Rest { all: rest.all - echo, base: rest.base - echo };
-                step.size = step.size.max(size) + step.size.min(size).scaled(0.5);
+                step.size = step.size.max(size) + step.size.min(size).scaled(TELLING_SHARE);
             }
         }
         if self.step.is_none() && size > Watts::ZERO {

@@ -18,6 +18,24 @@ const LEVELS_C: (f64, f64) = (-50.0, 25.0);
 const TOLERANCE_K: f64 = 0.4;
 /// Rates are learned from stretches this long in which the compressor did one thing.
 const STRETCH_HOURS: f64 = 0.1;
+/// Until they are learned.
+const USUAL_RATES: Rates = Rates { warming: 1.5, cooling: 4.0 };
+/// A stretch shows the warming if the compressor ran less than this, and the cooling if more than the next.
+const RESTING_DUTY: f64 = 0.05;
+const WORKING_DUTY: f64 = 0.5;
+/// Beyond these, the door was open or the probe is wrong.
+const WARMING_K_PER_HOUR: (f64, f64) = (0.1, 10.0);
+const FASTEST_COOLING: f64 = 40.0;
+/// Any fridge cools this much faster than it warms.
+const LEAST_RESERVE: f64 = 1.2;
+/// One stretch is a small lesson, since doors and warm food disturb it.
+const FOLLOWS: f64 = 0.1;
+/// Nobody sees its food warm, so it outranks a room on its plan.
+const UNSENSED_URGENCY: f64 = 25.0;
+/// Until its habit is known.
+const USUAL_DUTY: f64 = 0.4;
+/// Cold that is left at the end partly leaks away.
+const KEPT_SHARE: f64 = 0.8;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -56,7 +74,7 @@ impl KindSettings for Settings {
 
     fn behaviour(&self, _: &Home) -> Box<dyn Behaviour> {
         let bands = Bands { cooling: true, ..Bands::new(self.comfort, &[], self.comfort.high) };
-        let rates = Rates { warming: 1.5, cooling: 4.0 };
+        let rates = USUAL_RATES;
         Box::new(Fridge {
             max_off_hours: self.max_off_min / 60.0,
             bands,
@@ -146,11 +164,13 @@ impl Behaviour for Fridge {
         self.level = Some(reading);
         if let Some(Stretch(before, hours, cooled)) = self.stretch.take_if(|stretch| stretch.1 >= STRETCH_HOURS) {
             let (rate, duty, rates) = ((reading - before) / hours, cooled / hours, &mut self.rates);
-            if duty < 0.05 {
-                rates.warming += (rate.clamp(0.1, 10.0) - rates.warming) * 0.1;
-            } else if duty > 0.5 {
+            if duty < RESTING_DUTY {
+                rates.warming += (rate.clamp(WARMING_K_PER_HOUR.0, WARMING_K_PER_HOUR.1) - rates.warming) * FOLLOWS;
+            } else if duty > WORKING_DUTY {
                 rates.cooling +=
-                    (((rates.warming - rate) / duty).min(40.0).max(rates.warming * 1.2) - rates.cooling) * 0.1;
+                    (((rates.warming - rate) / duty).min(FASTEST_COOLING).max(rates.warming * LEAST_RESERVE)
+                        - rates.cooling)
+                        * FOLLOWS;
             }
         }
         self.stretch.get_or_insert(Stretch(reading, 0.0, 0.0));
@@ -169,13 +189,15 @@ impl Behaviour for Fridge {
             Some(thermal) => {
                 Thermal { trusted: thermal.level <= self.bands.now(situation).high, ..thermal }.offer(situation)
             }
-            None => offer_of([(situation.rating, 100.0), (Watts::ZERO, self.unsensed_satisfaction() - 25.0)]),
+            None => {
+                offer_of([(situation.rating, 100.0), (Watts::ZERO, self.unsensed_satisfaction() - UNSENSED_URGENCY)])
+            }
         }
     }
 
     fn propose(&mut self, situation: &Situation, slots: &[Slot]) -> anticipation::Proposal {
         let Some(thermal) = self.thermal(situation) else {
-            return expectation(self.habit.expected(situation, slots, situation.rating.scaled(0.4)));
+            return expectation(self.habit.expected(situation, slots, situation.rating.scaled(USUAL_DUTY)));
         };
         let power = slots.iter().map(|slot| situation.available_at(slot.start)).collect();
         // The swing of the relay has to fit inside the band too.
@@ -186,7 +208,7 @@ impl Behaviour for Fridge {
             drift: vec![Series::Constant(thermal.drift)],
             flows: vec![StoreFlow { on_off: true, ..StoreFlow::new(power, vec![Series::Constant(thermal.effect)]) }],
             comfort: Some(slots.iter().map(band).collect()),
-            end_value: vec![Money(0.8 * slots[slots.len() - 1].import.0.max(0.0) / thermal.effect)],
+            end_value: vec![Money(KEPT_SHARE * slots[slots.len() - 1].import.0.max(0.0) / thermal.effect)],
             ..Store::default()
         })
     }

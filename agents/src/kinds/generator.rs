@@ -25,6 +25,16 @@ const FADING_HOURS: f64 = 5.0;
 const ROOM_FOR_MORE: f64 = 0.1;
 /// A little export is left, so that loads that follow the meter still see that there is more.
 const TELLTALE: Watts = Watts::new(100);
+/// A time of day departs from the whole day's correction only on this much more evidence.
+const PRIORS_PER_PART: f64 = 4.0;
+/// Inverters stay a little under their cap.
+const AT_CAP: f64 = 0.9;
+/// Less is not worth a write.
+const LEAST_RAISE: Watts = Watts::new(50);
+/// Dawn and dusk say nothing of how good the forecast is.
+const FAINT_SHARE: f64 = 0.03;
+/// The most that clouds make of a forecast, either way.
+const DEPARTURES: (f64, f64) = (0.1, 3.0);
 
 /// The physics of a source.
 pub trait Source: Send {
@@ -86,11 +96,12 @@ impl<S: Source> Generator<S> {
         let (all_made, all_modelled) =
             self.sums.iter().fold((prior, prior), |sum, part| (sum.0 + part.0, sum.1 + part.1));
         let (made, expected) = self.sums[Self::part_of_day(time)];
-        modelled.kw() * (made + 4.0 * prior * all_made / all_modelled) / (expected + 4.0 * prior)
+        modelled.kw() * (made + PRIORS_PER_PART * prior * all_made / all_modelled)
+            / (expected + PRIORS_PER_PART * prior)
     }
 
     fn is_curtailed(&self, situation: &Situation) -> bool {
-        self.cap.is_some_and(|cap| situation.draw() > cap.scaled(0.9) - TELLTALE)
+        self.cap.is_some_and(|cap| situation.draw() > cap.scaled(AT_CAP) - TELLTALE)
     }
 }
 
@@ -141,7 +152,7 @@ impl<S: Source> Behaviour for Generator<S> {
             // Without a reading, only what the grid may take is safe.
             let cap = rest.map_or(Watts::ZERO, |rest| self.echo.believed(rest)) + allowed;
             let cap = cap.clamp(Watts::ZERO, situation.rating);
-            self.cap.filter(|&old| old <= cap && cap - old < Watts::new(50)).unwrap_or(cap)
+            self.cap.filter(|&old| old <= cap && cap - old < LEAST_RAISE).unwrap_or(cap)
         });
         // A cap above what it makes changes nothing, and so has no echo.
         self.steered +=
@@ -155,8 +166,8 @@ impl<S: Source> Behaviour for Generator<S> {
 
     fn propose(&mut self, situation: &Situation, slots: &[Slot]) -> anticipation::Proposal {
         self.modelled = slots.iter().map(|slot| (slot.end, self.source.modelled(slot))).collect();
-        let small = 0.03 * situation.rating.kw();
-        let departure = ((self.recent.0 + small) / (self.recent.1 + small)).clamp(0.1, 3.0) - 1.0;
+        let small = FAINT_SHARE * situation.rating.kw();
+        let departure = ((self.recent.0 + small) / (self.recent.1 + small)).clamp(DEPARTURES.0, DEPARTURES.1) - 1.0;
         let usual = self.habit.expected(situation, slots, Watts::ZERO);
         let expected = |((slot, (_, modelled)), usual): ((&Slot, &(Timestamp, Option<Watts>)), Watts)| {
             let known = (-hours_between(slots[0].start, slot.middle()) / FADING_HOURS).exp();

@@ -14,6 +14,7 @@ use crate::equipment::{
     Behaviour, Description, Habit, Reaction, Situation, Traits, doing, expectation, ladder, offer_of,
 };
 use crate::phrases::Reason;
+use crate::precedence::Precedence;
 
 /// Someone in the dark is worse off than any room that is merely cool.
 const DARK: f64 = -50.0;
@@ -110,7 +111,7 @@ impl Behaviour for Light {
         }
         // Otherwise it would go out to spare the relay of a heater that has just started.
         let mut offer = ladder(situation.rating, least, 100.0, DARK);
-        offer.options.iter_mut().for_each(|option| option.last_resort = option.power_w == Watts::ZERO);
+        Precedence::Turn.claim(&mut offer);
         offer
     }
 

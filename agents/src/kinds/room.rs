@@ -21,6 +21,17 @@ use crate::phrases::Reason;
 const FOUND_WITHIN: Duration = Duration::from_secs(20);
 /// A heater that is only left as it was found yields to one whose room is known to be cold.
 const AS_FOUND_WITHOUT: f64 = 80.0;
+/// Keeps frost and damp out of an empty house.
+const AWAY_HEATING_C: f64 = 10.0;
+const AWAY_COOLING_C: f64 = 32.0;
+/// So far beyond the band's other edge, the season may have changed.
+const TURN_TO_HEATING_K: f64 = 0.5;
+const TURN_TO_COOLING_K: f64 = 0.7;
+/// Each start loses some minutes of heat.
+const COMPRESSOR_CYCLE: Duration = Duration::from_mins(30);
+/// Not even a manual override drives a room beyond these.
+const HOTTEST_C: f64 = 32.0;
+const COLDEST_C: f64 = 12.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -57,8 +68,11 @@ fn living_room() -> Comfort {
 
 impl Settings {
     fn bands(&self, cooling: bool) -> Bands {
-        let away =
-            self.away_c.filter(|_| cooling == (self.mode == Mode::Cool)).unwrap_or(if cooling { 32.0 } else { 10.0 });
+        let away = self.away_c.filter(|_| cooling == (self.mode == Mode::Cool)).unwrap_or(if cooling {
+            AWAY_COOLING_C
+        } else {
+            AWAY_HEATING_C
+        });
         Bands { cooling, dial: self.thermostat_c, ..Bands::new(self.comfort, &self.schedule, away) }
     }
 }
@@ -112,7 +126,7 @@ impl Room {
             return false;
         };
         let (band, cooling) = (self.space.bands.now(situation), self.space.bands.cooling);
-        let turns = if cooling { level < band.low - 0.5 } else { level > band.high + 0.7 };
+        let turns = if cooling { level < band.low - TURN_TO_HEATING_K } else { level > band.high + TURN_TO_COOLING_K };
         // The swing of a thermostat that stores heat at the band's far edge is no change of season.
         let is_own_doing = self.space.setpoint().is_some_and(|setpoint| (setpoint.0 - level).abs() < 1.0);
         if turns && !is_own_doing {
@@ -131,11 +145,8 @@ impl Room {
 impl Behaviour for Room {
     fn traits(&self) -> Traits {
         let has_compressor = self.settings.cop.is_some() || self.settings.mode != Mode::Heat;
-        let wear = if has_compressor {
-            Traits { cycle: Duration::from_secs(1800), ..Traits::COMPRESSOR }
-        } else {
-            Traits::RELAY
-        };
+        let wear =
+            if has_compressor { Traits { cycle: COMPRESSOR_CYCLE, ..Traits::COMPRESSOR } } else { Traits::RELAY };
         Traits {
             controls: &[
                 WishKind::Boost,
@@ -189,7 +200,7 @@ impl Behaviour for Room {
 
     fn may_run(&self, situation: &Situation) -> bool {
         let cooling = self.space.bands.cooling;
-        self.space.level(situation).is_none_or(|level| if cooling { level > 12.0 } else { level < 32.0 })
+        self.space.level(situation).is_none_or(|level| if cooling { level > COLDEST_C } else { level < HOTTEST_C })
     }
 
     fn propose(&mut self, situation: &Situation, slots: &[Slot]) -> anticipation::Proposal {

@@ -11,11 +11,16 @@ use super::{KindSettings, load, needs_actuator};
 use crate::House;
 use crate::equipment::{Behaviour, Description, Habit, Situation, Traits, doing, expectation, ladder};
 use crate::phrases::Reason;
+use crate::precedence::Precedence;
 
 /// Once running, it goes on until the air is this share of the range better than good enough.
 const OVERRUN: f64 = 0.2;
 /// With a silent sensor and no daily hours, it runs this many.
 const BLIND_HOURS: f64 = 8.0;
+/// A fan's speed for air that is only just bad.
+const GENTLE_SHARE: f64 = 0.4;
+/// Slower than this it moves no air.
+const STALLING_SHARE: f64 = 0.2;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -128,18 +133,18 @@ impl Behaviour for Fan {
         let rating = situation.rating;
         match self.air(situation).filter(|_| self.clearing) {
             Some(air) if situation.takes_any_power() => ladder(
-                rating.scaled((0.4 + air.badness).clamp(0.4, 1.0)),
-                rating.scaled(0.2),
+                rating.scaled((GENTLE_SHARE + air.badness).clamp(GENTLE_SHARE, 1.0)),
+                rating.scaled(STALLING_SHARE),
                 100.0,
-                95.0 - 100.0 * air.badness.max(0.0),
+                Precedence::Plan.without() - 100.0 * air.badness.max(0.0),
             ),
-            Some(air) => ladder(rating, rating, 100.0, 95.0 - 100.0 * air.badness.max(0.0)),
+            Some(air) => ladder(rating, rating, 100.0, Precedence::Plan.without() - 100.0 * air.badness.max(0.0)),
             None if self.keeps_hours(situation) => self.daily.offer(situation),
             None => ladder(
                 rating.scaled(f64::from(situation.is_boosted())),
                 rating,
                 100.0,
-                if situation.is_boosted() { 50.0 } else { 100.0 },
+                if situation.is_boosted() { Precedence::Hygiene.without() } else { 100.0 },
             ),
         }
     }

@@ -12,6 +12,12 @@ const BIN_SECONDS: i64 = 86_400 / BINS as i64;
 const MEMORY_DAYS: f64 = 20.0;
 /// So many days of its own kind are needed before a weekday or weekend counts as half as different as it looks.
 const DAYS_TO_TRUST: f64 = 6.0;
+/// A longer one is a gap, and teaches nothing.
+const LONGEST_SAMPLE_HOURS: f64 = 3.0;
+/// A bin counts once half of it was seen.
+const LEAST_SEEN_HOURS: f64 = 0.25;
+/// Fewer days show no variance worth the name.
+const LEAST_DAYS_FOR_SPREAD: f64 = 3.0;
 /// Habits are not punctual, so each half hour shares in its neighbours.
 const SMOOTHING: [(usize, f64); 3] = [(BINS - 1, 0.25), (0, 0.5), (1, 0.25)];
 
@@ -106,7 +112,7 @@ impl Profile {
         value: f64,
         learn: impl Fn(&mut Bin, usize, f64),
     ) {
-        if !(hours > 0.0 && hours <= 3.0 && value.is_finite()) {
+        if !(hours > 0.0 && hours <= LONGEST_SAMPLE_HOURS && value.is_finite()) {
             return;
         }
         let mut from = end - jiff::SignedDuration::from_secs_f64(hours * 3600.0);
@@ -126,7 +132,7 @@ impl Profile {
     fn close(&mut self, zone: &TimeZone, learn: impl Fn(&mut Bin, usize, f64)) {
         let (number, integral, hours) = self.gathering;
         if let Ok(start) = Timestamp::from_second(number * BIN_SECONDS)
-            && hours > 0.25
+            && hours > LEAST_SEEN_HOURS
         {
             let (bin, kind) = place(zone, start);
             learn(self.bins.entry(bin).or_default(), kind, integral / hours);
@@ -164,7 +170,7 @@ impl Profile {
     pub fn spread(&self, zone: &TimeZone, time: Timestamp) -> Option<f64> {
         let days = self.bins.get(&place(zone, time).0)?.every_day.days;
         self.smoothed(zone, time, |bin, _| bin.every_day.variance)
-            .filter(|_| days >= 3.0)
+            .filter(|_| days >= LEAST_DAYS_FOR_SPREAD)
             .map(|variance| variance.max(0.0).sqrt())
     }
 

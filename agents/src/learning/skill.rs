@@ -18,6 +18,8 @@ const MISS_K: (f64, f64) = (0.5, 1.3);
 const LARGEST_MISS_K: f64 = 2.0;
 /// A model that is never tried learns nothing, so an untried one is allowed this much.
 const FIRST_BOLDNESS: f64 = 0.3;
+/// Below this boldness the owner would notice the caution, and is told its cause.
+const WORTH_TELLING: f64 = 0.7;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Skill {
@@ -64,10 +66,10 @@ impl Skill {
 
     /// Why it is not bold, if it is not.
     pub fn reservation(&self) -> Option<Reservation> {
-        if self.trials >= TRIALS_TO_CONDEMN && self.accuracy() < 0.7 {
+        if self.trials >= TRIALS_TO_CONDEMN && self.accuracy() < WORTH_TELLING {
             Some(Reservation::Missing { miss_k: Fixed(self.mean_miss_k) })
         } else {
-            (self.boldness() < 0.7).then_some(Reservation::Learning)
+            (self.boldness() < WORTH_TELLING).then_some(Reservation::Learning)
         }
     }
 }

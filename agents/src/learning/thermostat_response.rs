@@ -30,6 +30,14 @@ const OFFSET_K: (f64, f64) = (-4.0, 1.0);
 const SETTLING_HOURS: f64 = 1.0;
 /// Between these duties the controller is regulating: neither flat out nor idle.
 const REGULATING_DUTY: std::ops::Range<f64> = 0.1..0.85;
+/// A compressor never raises its power by this share at a stroke.
+const BACKUP_STEP: f64 = 0.8;
+/// Nor draws this multiple of its rating.
+const BEYOND_COMPRESSOR: f64 = 1.3;
+/// Of the way to a gap at which the backup heater came on.
+const MENDED_SHARE: f64 = 0.5;
+/// A backup heater that is going to come in has done so by then.
+const BACKUP_DELAY_HOURS: f64 = 0.25;
 /// The room is steady while its means over these hours agree within so many K.
 const STEADY: ([f64; 2], f64) = ([0.5, 1.5], 0.15);
 const OFFSET_MEMORY_HOURS: f64 = 4.0;
@@ -133,16 +141,20 @@ impl ThermostatResponse {
         if recent.backup.is_some() {
             return;
         }
-        let stepped = recent.running_hours >= STARTING_HOURS && kw - recent.kw >= recent.kw.max(LEAST_BACKUP_KW) * 0.8;
-        let beyond = kw >= (1.3 * self.rating_kw).max(self.rating_kw + LEAST_BACKUP_KW);
+        let stepped =
+            recent.running_hours >= STARTING_HOURS && kw - recent.kw >= recent.kw.max(LEAST_BACKUP_KW) * BACKUP_STEP;
+        let beyond = kw >= (BEYOND_COMPRESSOR * self.rating_kw).max(self.rating_kw + LEAST_BACKUP_KW);
         if stepped && kw > self.full_kw + LEAST_BACKUP_KW / 2.0 || beyond {
             let compressor_kw = if stepped { recent.kw.max(self.full_kw) } else { self.full_kw };
             recent.backup = Some((compressor_kw, (compressor_kw + kw) / 2.0));
             // It comes on at or before this gap. Being wrong on the high side is dear, so that is mended faster.
             if (LEAST_BACKUP_GAP_K..self.backup_gap).contains(&gap) {
-                self.backup_gap += (gap - self.backup_gap) * 0.5;
+                self.backup_gap += (gap - self.backup_gap) * MENDED_SHARE;
             }
-        } else if gap > self.backup_gap && seen.outside_c < BACKUP_ALLOWED_BELOW_C && recent.running_hours > 0.25 {
+        } else if gap > self.backup_gap
+            && seen.outside_c < BACKUP_ALLOWED_BELOW_C
+            && recent.running_hours > BACKUP_DELAY_HOURS
+        {
             follow(&mut self.backup_gap, gap.min(SAFE_GAP_K.1), seen.hours, POWER_MEMORY_HOURS);
         }
     }

@@ -55,6 +55,14 @@ const KIND: &str = "resource";
 const FIRST_REQUEST: Duration = Duration::from_millis(200);
 /// Gives the commands of a shedding the broker to themselves.
 const AFTER_SHEDDING: Duration = Duration::from_millis(100);
+/// However many ask for help, so that none can keep the others answering.
+const NEGOTIATE_EVERY: Duration = Duration::from_millis(500);
+const NEGOTIATION_BURST: u32 = 10;
+/// A crash then loses little of a metering window.
+const SAVE_PEAK_EVERY: Duration = Duration::from_mins(1);
+/// A fast meter must not make a status of every reading.
+const STATUS_EVERY: Duration = Duration::from_secs(1);
+const STATUS_BURST: u32 = 3;
 
 pub struct Resource {
     rules: NegotiationSettings,
@@ -97,7 +105,7 @@ impl Resource {
             last_negotiation: 0,
             open: None,
             pending: Vec::new(),
-            negotiation_rate: Rate::new(Duration::from_millis(500), 10),
+            negotiation_rate: Rate::new(NEGOTIATE_EVERY, NEGOTIATION_BURST),
             next_negotiation: Instant::START,
             recheck: None,
             next_change: None,
@@ -106,11 +114,11 @@ impl Resource {
             overrides: Overrides::default(),
             peak: house.grid.peak.as_ref().map(|peak| PeakTracker::new(peak, &house.home.timezone)),
             planned_peak: None,
-            peak_saving_rate: Rate::new(Duration::from_secs(60), 1),
+            peak_saving_rate: Rate::new(SAVE_PEAK_EVERY, 1),
             overloads: 0,
             questions: Questions::default(),
             alarms: Alarms::new(AgentId::grid()),
-            status_rate: Rate::new(Duration::from_secs(1), 3),
+            status_rate: Rate::new(STATUS_EVERY, STATUS_BURST),
             status_due: None,
             last_status: None,
         }

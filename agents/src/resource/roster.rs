@@ -7,6 +7,8 @@ use mahas_protocol::emergency::{PowerOption, Proposal, Trouble};
 use mahas_protocol::{AgentId, Instant, Phrased, Satisfaction, Watts};
 
 const STANDING_LIFE: Duration = Duration::from_secs(600);
+/// Below whatever a configured agent says of itself.
+const OUTSIDE_PROGRAMME_CUT: f64 = -1000.0;
 
 #[derive(Clone, Debug)]
 pub struct Offer {
@@ -31,7 +33,7 @@ impl Offer {
         }
         // Nobody outside the configuration gets to exceed the limit, but all others yield first.
         if must_run && !configured {
-            let cut = PowerOption::new(Watts::ZERO, Satisfaction::new(-1000.0));
+            let cut = PowerOption::new(Watts::ZERO, Satisfaction::new(OUTSIDE_PROGRAMME_CUT));
             options.push(PowerOption { last_resort: true, ..cut });
         }
         Self {

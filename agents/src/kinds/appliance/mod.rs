@@ -40,6 +40,20 @@ const PATIENCE_COST: f64 = 0.002;
 const TUMBLING_ENDS: SignedDuration = SignedDuration::from_mins(30);
 /// Waiting for power after being switched off, its satisfaction starts here and falls by so much an hour.
 const UNPOWERED: (f64, f64) = (60.0, 200.0);
+/// A shorter delay is not worth cutting a machine's power.
+const LEAST_PAUSE_HOURS: f64 = 0.1;
+/// After running so long it may have begun to heat or fill.
+const LATEST_CUT_HOURS: f64 = 1.5 / 60.0;
+/// As a share of the usual one.
+const SHORTEST_PROGRAMME: f64 = 0.25;
+/// A machine takes a few minutes to go on when its power returns.
+const RESUMING_HOURS: f64 = 0.05;
+/// The satisfaction of a programme that is due and waits. In its last half hour of slack it comes to outrank everything
+/// that can be cut.
+const WAITING_EARLY: f64 = 40.0;
+const WAITING_PER_HOUR: f64 = 600.0;
+const WAITING_AT_DEADLINE: f64 = -300.0;
+const WAITING_LATE: f64 = -900.0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Kept {
@@ -118,10 +132,10 @@ impl Appliance {
         match job.stage {
             Stage::Deciding if now.duration_since(job.noticed).abs() > PAUSE_WITHIN || latest <= now => Stage::Running,
             Stage::Deciding => planned
-                .filter(|&start| hours_between(now, start) > 0.1)
+                .filter(|&start| hours_between(now, start) > LEAST_PAUSE_HOURS)
                 .map_or(Stage::Deciding, |start| Stage::Paused { start }),
             // The relay did not open in time, or has closed by its own timer. A late cut would be worse than none.
-            Stage::Paused { .. } if job.elapsed > 1.5 / 60.0 => Stage::Running,
+            Stage::Paused { .. } if job.elapsed > LATEST_CUT_HOURS => Stage::Running,
             Stage::Paused { start } if start <= now && situation.granted > Some(Watts::ZERO) && !situation.running => {
                 Stage::Running
             }
@@ -174,7 +188,7 @@ impl Appliance {
         self.kept.tumbled = (job.still_for() < self.settings.quiet_min / 60.0).then_some(now);
         job.run.cut_at(job.worked_until);
         // A door light or a drain pump is no programme.
-        let whole = !cut && job.worked_until > self.settings.duration_min / 60.0 / 4.0;
+        let whole = !cut && job.worked_until > self.settings.duration_min / 60.0 * SHORTEST_PROGRAMME;
         if whole {
             self.kept.programme.get_or_insert_with(|| job.run.clone()).learn(&job.run);
         }
@@ -212,7 +226,7 @@ impl Behaviour for Appliance {
         job.run.record(job.elapsed, power.kw() * hours);
         job.elapsed += hours;
         // What cannot be measured is taken to be at work, for as long as that is likely.
-        if working.unwrap_or(job.elapsed < longest && job.elapsed - job.resumed_at.unwrap_or(0.0) > 0.05) {
+        if working.unwrap_or(job.elapsed < longest && job.elapsed - job.resumed_at.unwrap_or(0.0) > RESUMING_HOURS) {
             job.stirred_until = job.elapsed;
             if working.is_none() || self.activity.is_work(power, situation.rating) {
                 job.worked_until = job.elapsed;
@@ -274,8 +288,10 @@ impl Behaviour for Appliance {
                 let slack = hours_between(now, self.latest_start(job, situation));
                 let way_out =
                     Self::due(job, situation).and_then(|due| by_postponing(situation, due.number, due.finish_by));
-                let offer =
-                    offer_of([(situation.rating, 100.0), (Watts::ZERO, (600.0 * slack - 300.0).clamp(-900.0, 40.0))]);
+                let offer = offer_of([
+                    (situation.rating, 100.0),
+                    (Watts::ZERO, (WAITING_PER_HOUR * slack + WAITING_AT_DEADLINE).clamp(WAITING_LATE, WAITING_EARLY)),
+                ]);
                 with_trouble(offer, Some(trouble(Unmet::MustStart, way_out)))
             }
             _ if self.kept.switched_off.is_some() => {

@@ -8,6 +8,7 @@ use mahas_protocol::{Doing, Watts, emergency};
 use super::{BALANCED, Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
 use crate::equipment::{AcceptedPlan, Reaction, Situation, offer_of};
 use crate::phrases::Reason;
+use crate::precedence::Precedence;
 
 /// Many inverters keep their mode in flash, so each lasts at least this long.
 const SHORTEST_MODE: Duration = Duration::from_secs(600);
@@ -17,9 +18,11 @@ const WORTHWHILE_PERCENT: f64 = 3.0;
 const SAME_PRICE: f64 = 0.005;
 /// Some inverters store nothing while they hold, so an export of this much ends a hold.
 const SURPLUS: Watts = Watts::new(200);
+/// A charge that is mostly surplus happens in the normal mode too.
+const BOUGHT_SHARE: f64 = 0.5;
 
 fn buys(plan: &AcceptedPlan, slot: usize) -> bool {
-    plan.power(slot) > BALANCED && plan.setpoints.grid_w[slot] > plan.power(slot).scaled(0.5)
+    plan.power(slot) > BALANCED && plan.setpoints.grid_w[slot] > plan.power(slot).scaled(BOUGHT_SHARE)
 }
 
 impl Battery {
@@ -70,7 +73,7 @@ impl Battery {
     /// Nothing counts on what it delivers. It charges at a rate of its own, which may be its rating.
     pub(super) fn offer_by_mode(&self, situation: &Situation) -> emergency::Proposal {
         match self.mode {
-            BatteryMode::Charge => offer_of([(situation.rating, 100.0), (Watts::ZERO, 97.0)]),
+            BatteryMode::Charge => offer_of([(situation.rating, 100.0), (Watts::ZERO, Precedence::Trade.without())]),
             BatteryMode::Normal | BatteryMode::Hold => offer_of([(Watts::ZERO, 100.0)]),
         }
     }

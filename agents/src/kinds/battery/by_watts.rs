@@ -6,6 +6,7 @@ use mahas_protocol::{Doing, Fixed, Watts, emergency};
 use super::{BALANCED, Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
 use crate::equipment::{Reaction, Situation, offer_of};
 use crate::phrases::{Alert, Reason};
+use crate::precedence::Precedence;
 
 /// Smaller corrections are not worth a command.
 const DEADBAND: Watts = Watts::new(30);
@@ -14,6 +15,12 @@ const TAPER_HOURS: f64 = 2.0 / 60.0;
 const RUNGS: i64 = 24;
 /// A battery within this share of its rating from its set-point has followed it.
 const FOLLOWED: f64 = 0.05;
+/// Points of satisfaction. It discharges before a room gets cold, but not to keep one on its plan.
+const DISCHARGING_COSTS: f64 = 10.0;
+/// So that it gives no more than is needed.
+const FULL_DISCHARGE_COSTS: f64 = 5.0;
+/// The reserve goes only to someone who is suffering.
+const RESERVE_COSTS: f64 = 60.0;
 
 /// Batteries share a correction by their ratings.
 fn own_share(situation: &Situation) -> f64 {
@@ -85,11 +92,13 @@ impl Battery {
         let wanted = self.wanted(situation, percent);
         let floor = if situation.balance.is_some() { EDGE_PERCENT } else { 100.0 };
         let deepest = self.deepest(percent, floor).min(wanted);
-        let spare = if percent > self.floor() { 10.0 } else { 60.0 };
+        let spare = if percent > self.floor() { DISCHARGING_COSTS } else { RESERVE_COSTS };
         let satisfaction = |power: Watts| {
             let forgone = (wanted.max(Watts::ZERO) - power.max(Watts::ZERO)).as_f64() / situation.rating.as_f64();
             let spent = (wanted.min(Watts::ZERO) - power.min(Watts::ZERO)).as_f64() / situation.rating.as_f64();
-            100.0 - 3.0 * forgone - if spent > 0.0 { spare + 5.0 * spent } else { 0.0 }
+            100.0
+                - Precedence::Trade.urgency() * forgone
+                - if spent > 0.0 { spare + FULL_DISCHARGE_COSTS * spent } else { 0.0 }
         };
         let rungs = ((wanted - deepest).get() / 100).clamp(1, RUNGS);
         let mut powers: Vec<Watts> =

@@ -29,6 +29,8 @@ const OFF_PLAN_PERCENT: f64 = 8.0;
 /// In euros for each kWh delivered. Lithium iron phosphate cells age more by the years than by their cycles, so this
 /// is well below their price divided by their cycles.
 const USUAL_WEAR: f64 = 0.02;
+/// Charge left at the end is worth a little less than the cheapest, so that none is bought for its own sake.
+const KEPT_SHARE: f64 = 0.95;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Steering {
@@ -140,7 +142,7 @@ impl Battery {
             ],
             min: Some(self.delivering.stops_at().map_or(0.0, |percent| -percent).max(self.floor())),
             max: Some(self.charging.stops_at().unwrap_or(100.0).min(FULL_PERCENT)),
-            end_value: vec![Money(0.95 * (cheapest - wear.0).max(0.0) / loss)],
+            end_value: vec![Money(KEPT_SHARE * (cheapest - wear.0).max(0.0) / loss)],
             ..Store::default()
         }
     }

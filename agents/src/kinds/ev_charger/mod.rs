@@ -28,6 +28,7 @@ use self::surplus::{Means, Sight, Surplus};
 use super::generator::allowed_export;
 use crate::equipment::{Behaviour, Description, Habit, Reaction, Situation, Traits, offer_of, with_trouble};
 use crate::phrases::Refusal;
+use crate::precedence::Precedence;
 
 /// It aims to finish this long before a deadline.
 const SPARE_HOURS: f64 = 0.5;
@@ -45,6 +46,13 @@ const AT_EXPORT_LIMIT: Watts = Watts::new(100);
 const UNHURRIED: f64 = 98.0;
 const BELOW_MINIMUM: f64 = 60.0;
 const BOOSTED: f64 = 30.0;
+/// Cars give up on a charger that starts and stops more quickly.
+const CONTACTOR_REST: Duration = Duration::from_mins(2);
+/// A pace within this share of the planned one needs no new plan.
+const SAME_PACE: f64 = 0.1;
+/// The satisfaction of going without, which passes 0 with three quarters of an hour in hand.
+const WAITING_PER_HOUR: f64 = 130.0;
+const WAITING_AT_DEADLINE: f64 = -100.0;
 
 /// Why it asks for power.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -289,7 +297,7 @@ impl Charger {
 
 impl Behaviour for Charger {
     fn traits(&self) -> Traits {
-        let rest = Duration::from_secs(120);
+        let rest = CONTACTOR_REST;
         Traits {
             controls: &[WishKind::Boost, WishKind::Manual, WishKind::SurplusOnly],
             takes_orders: true,
@@ -343,7 +351,7 @@ impl Behaviour for Charger {
         let (pace, is_unwilling, is_below) =
             (self.pace(situation), self.car.is_unwilling(), self.minimum_kwh(situation) > 0.0);
         let holds = |&(planned, was_unwilling, was_below): &(Watts, bool, bool)| {
-            (pace - planned).abs() < planned.scaled(0.1) && (was_unwilling, was_below) == (is_unwilling, is_below)
+            (pace - planned).abs() < planned.scaled(SAME_PACE) && (was_unwilling, was_below) == (is_unwilling, is_below)
         };
         if !self.premises.as_ref().is_some_and(holds) {
             changed |= self.premises.replace((pace, is_unwilling, is_below)).is_some();
@@ -374,8 +382,10 @@ impl Behaviour for Charger {
         let tasks = self.tasks(situation);
         let slack = self.slack(situation, &tasks, self.pace(situation)).filter(|_| !self.is_surplus_only(situation));
         // With hours in hand it yields to any heater; as its slack goes it comes to outrank them.
-        let by_slack = slack
-            .map_or(UNHURRIED, |slack| (130.0 * (slack - self.car.waking_hours()) - 100.0).clamp(-200.0, UNHURRIED));
+        let by_slack = slack.map_or(UNHURRIED, |slack| {
+            (WAITING_PER_HOUR * (slack - self.car.waking_hours()) + WAITING_AT_DEADLINE)
+                .clamp(Precedence::Deadline.without(), UNHURRIED)
+        });
         let without = match purpose {
             _ if self.car.is_unwilling() => UNHURRIED,
             Purpose::Boost => by_slack.min(BOOSTED),

@@ -9,6 +9,7 @@ use super::car::CHARGING;
 use super::{Charger, Purpose, Task, is_absent, total_kwh};
 use crate::equipment::{AcceptedPlan, Situation, expectation, storing};
 use crate::phrases::Refusal;
+use crate::rounding::ALL_BUT_ROUNDING;
 
 /// Its usual charging is planned for only this far ahead; nearer than that, there would be a car by now.
 const NOTICE_HOURS: f64 = 6.0;
@@ -21,6 +22,16 @@ const SAME_PRICE: f64 = 0.002;
 const BALANCED: Watts = Watts::new(50);
 /// A missing kWh costs so many times the dearest price.
 const SHORTFALL_FACTOR: f64 = 20.0;
+/// One ampere is not worth a write.
+const NEAR_STEPS: f64 = 1.5;
+/// The share of the time beyond the plan in which power is sure to be free and cheap.
+const COUNTED_ON_LATER: f64 = 0.25;
+/// Just above the cheapest price, so that it is bought then.
+const LATE_WORTH: f64 = 1.05;
+/// A night, for pricing an order that names none.
+const USUAL_DEADLINE: SignedDuration = SignedDuration::from_hours(12);
+/// Of the usual price: enough to break a tie between chargers.
+const DOUBT_SHARE: f64 = 0.02;
 
 /// The dearest price at which the plan has it charge, from slot `first` on.
 fn dearest_planned(plan: &AcceptedPlan, first: usize, least: Watts) -> Option<f64> {
@@ -72,8 +83,12 @@ impl Charger {
             return Some(range.most);
         }
         let power = planned + Watts::from_kw(behind_kwh / CATCH_UP_HOURS);
-        let offer = if planned >= self.pace(situation).scaled(0.99) { range.most } else { self.car.offer_for(power) };
-        let is_near = offer < range.most && (offer - held).abs() <= range.step.scaled(1.5);
+        let offer = if planned >= self.pace(situation).scaled(ALL_BUT_ROUNDING) {
+            range.most
+        } else {
+            self.car.offer_for(power)
+        };
+        let is_near = offer < range.most && (offer - held).abs() <= range.step.scaled(NEAR_STEPS);
         let stays = held > Watts::ZERO && (is_near || offer < held && is_cheap && !plan.is_crowded(slot));
         Some(range.round_down(if stays { held } else { offer }))
     }
@@ -99,10 +114,12 @@ impl Charger {
         let after = |kwh: f64, hours: f64| start + SignedDuration::from_secs_f64(3600.0 * (kwh / pace.kw() + hours));
         let goal = |task: &Task| {
             let by = task.by.unwrap_or_else(|| after(task.kwh, 1.0));
-            let in_time = slots.partition_point(|slot| hours_between(slot.end, by) >= self.spare_hours() * 0.99);
+            let in_time =
+                slots.partition_point(|slot| hours_between(slot.end, by) >= self.spare_hours() * ALL_BUT_ROUNDING);
             // What can be charged after the horizon need not be planned before it.
-            let beyond =
-                (hours_between(slots[slots.len() - 1].end, by) - self.spare_hours()).max(0.0) * pace.kw() / 4.0;
+            let beyond = (hours_between(slots[slots.len() - 1].end, by) - self.spare_hours()).max(0.0)
+                * pace.kw()
+                * COUNTED_ON_LATER;
             Goal { slot: in_time.saturating_sub(1), level: task.kwh - beyond, worth }
         };
         let at_once = (minimum_kwh > 0.0).then(|| {
@@ -127,7 +144,7 @@ impl Charger {
             max: Some(if surplus_only && at_once.is_some() { minimum_kwh } else { self.proposed_kwh.max(minimum_kwh) }),
             goals: tasks.iter().map(goal).chain(at_once).take(MOST_GOALS).collect(),
             // Energy that is late is still wanted.
-            end_value: vec![Money(cheapest.max(0.0) * 1.05)],
+            end_value: vec![Money(cheapest.max(0.0) * LATE_WORTH)],
             ..Store::default()
         };
         let mut due = tasks.iter().take(MOST_GOALS).map_while(|task| {
@@ -153,7 +170,7 @@ impl Charger {
         if queued >= MOST_GOALS {
             return Err(Refusal::TooManyOrders { most: MOST_GOALS });
         }
-        let deadline: Timestamp = order.terms.finish_by.unwrap_or(now + SignedDuration::from_hours(12));
+        let deadline: Timestamp = order.terms.finish_by.unwrap_or(now + USUAL_DEADLINE);
         // Awards that no plan holds yet come first.
         let unplanned =
             (total_kwh(&self.tasks(situation)) - situation.planned().map_or(0.0, |_| self.proposed_kwh)).max(0.0);
@@ -164,6 +181,6 @@ impl Charger {
         };
         // At the same price, a free charger with a car on it is the better one.
         let doubts = queued + 10 * usize::from(is_absent(situation));
-        Ok(Money(cost(unplanned + kwh) - cost(unplanned) + 0.02 * usual * kwh * doubts as f64))
+        Ok(Money(cost(unplanned + kwh) - cost(unplanned) + DOUBT_SHARE * usual * kwh * doubts as f64))
     }
 }

@@ -8,6 +8,7 @@ use super::{Charger, Purpose, SPARE_HOURS, Task, is_absent};
 use crate::equipment::{Description, Situation, doing};
 use crate::phrases::{Alert, Reason, Unmet};
 use crate::questions::{by_postponing, trouble};
+use crate::rounding::tenths;
 
 /// A departure that is short by less is not worth an alarm.
 const NOTABLE_KWH: f64 = 0.5;
@@ -60,7 +61,7 @@ impl Charger {
         let delivered =
             |task: &Task| task.order.map_or(self.stay.kwh_for_departure, |order| self.orders.delivered(order));
         Description {
-            level: tasks.first().map(|task| (delivered(task) * 10.0).round() / 10.0),
+            level: tasks.first().map(|task| tenths(delivered(task))),
             unit: "kWh".into(),
             ..doing(action, reason, slack.map_or(100.0, |slack| 100.0 * (1.0 + slack / SPARE_HOURS).min(1.0)))
         }

@@ -22,6 +22,12 @@ const THIN_CLOUD: (f64, f64) = (0.7, 9.0 / 60.0);
 const PHASES_HOURS: f64 = 10.0 / 60.0;
 /// After finding the end of what a curtailed generator has, it does not look again for this long.
 const SEARCH_HOURS: f64 = 0.25;
+/// Mains may be a tenth above their nominal voltage.
+const HIGHEST_VOLTAGE: f64 = 1.1;
+/// Or a tenth below.
+const LOWEST_VOLTAGE: f64 = 0.9;
+/// Takes the most current to the least in a few steps.
+const BLIND_CUT: f64 = 0.6;
 
 /// The house as a charger sees it at one moment.
 #[derive(Clone, Copy, Debug)]
@@ -102,7 +108,7 @@ impl Surplus {
         let drawn = sight.map_or(Watts::ZERO, |sight| sight.drawn);
         let expected = self.offer.scaled(means.share(self.phases));
         // At a high voltage it draws a little more; much more is for another purpose.
-        let held = drawn.clamp(expected, expected.scaled(1.1));
+        let held = drawn.clamp(expected, expected.scaled(HIGHEST_VOLTAGE));
         let lacks = self.offer > Watts::ZERO && surplus < held - DEADBAND;
         self.lacking_hours = if lacks && self.echo_hours <= 0.0 { self.lacking_hours + hours } else { 0.0 };
         let is_evened_out = sight.is_some_and(|sight| sight.is_evened_out() && sight.curtailed.is_none());
@@ -115,13 +121,13 @@ impl Surplus {
             (least.min(surplus), so_far + hours)
         });
         if let Some((least, lasted)) = self.plenty {
-            let takes_over = self.offer == Watts::ZERO && drawn >= means.least_surplus().scaled(0.9);
+            let takes_over = self.offer == Watts::ZERO && drawn >= means.least_surplus().scaled(LOWEST_VOLTAGE);
             if takes_over || lasted >= if self.offer > Watts::ZERO { RAISE_HOURS } else { START_HOURS } {
                 self.change(self.fitting(least, means));
             }
         } else if self.lacking_hours >= LOWER_HOURS {
             // How much is missing cannot be seen then, and single amperes would take too long.
-            let surplus = if is_evened_out { surplus.min(expected.scaled(0.6)) } else { surplus };
+            let surplus = if is_evened_out { surplus.min(expected.scaled(BLIND_CUT)) } else { surplus };
             self.lower(surplus, means);
         }
     }

@@ -24,6 +24,8 @@ const LAST_MARGIN: f64 = 0.5;
 const BEYOND_THERMOSTAT_K: f64 = 2.0;
 /// Such a plan is looked for this many slots ahead, since one turn heats the whole tank.
 const SLOTS_AHEAD: usize = 4;
+/// What SG-Ready's boost commonly adds.
+const USUAL_BOOST_K: f64 = 5.0;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -62,7 +64,7 @@ impl Settings {
     }
 
     fn boost_c(&self) -> f64 {
-        self.boost_c.unwrap_or(self.thermostat_c + 5.0)
+        self.boost_c.unwrap_or(self.thermostat_c + USUAL_BOOST_K)
     }
 }
 

@@ -24,13 +24,12 @@ use crate::equipment::{
 };
 use crate::overrides::Preferences;
 use crate::phrases::Reason;
+use crate::precedence::{Precedence, set_aside_urgency};
 
 /// Less than this share of the rating is pumps and electronics.
 const RUNNING_SHARE: f64 = 0.08;
 /// Going without is judged by the room this far ahead.
 const OUTLOOK_HOURS: f64 = 1.0 / 3.0;
-/// The points of satisfaction that going without costs: at least, for each kelvin below the aim, and at most.
-const URGENCY: (f64, f64, f64) = (3.0, 10.0, 40.0);
 /// The same while the tank is short, or nothing is known of the rooms.
 const PRESSING: f64 = 20.0;
 
@@ -242,13 +241,14 @@ impl Behaviour for HeatPump {
             return offer_of([(Watts::ZERO, without)]);
         }
         let below = self.space.aim(situation).zip(level).map(|(aim, level)| (aim - level).max(0.0));
-        let urgency = below.map_or(PRESSING, |below| (URGENCY.0 + URGENCY.1 * below).min(URGENCY.2));
+        let urgency = below.map_or(PRESSING, set_aside_urgency);
         let tank_is_short = self.tank.as_ref().is_some_and(|tank| tank.is_short(situation));
         let without = without.min(100.0 - if tank_is_short { urgency.max(PRESSING) } else { urgency });
         let mut offer = offer_of([(situation.rating, 100.0), (Watts::ZERO, without)]);
         // Pipes matter more than a capacity tariff.
-        offer.firm = level.is_some_and(|level| level <= FROST_C);
-        offer.options[1].last_resort = offer.firm;
+        if level.is_some_and(|level| level <= FROST_C) {
+            Precedence::Safety.claim(&mut offer);
+        }
         offer
     }
 

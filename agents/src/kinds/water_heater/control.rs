@@ -6,10 +6,14 @@ use mahas_protocol::emergency::{Proposal, Trouble};
 use mahas_protocol::{Celsius, Doing, Phrased, Watts, hours_between};
 
 use super::{HYSTERESIS_K, Tank};
-use crate::equipment::{AcceptedPlan, Description, Situation, doing, ladder, offer_of, with_trouble};
+use crate::equipment::{
+    AcceptedPlan, Description, LEAST_SHARE, NEARLY, Situation, doing, ladder, offer_of, with_trouble,
+};
 use crate::hot_water::{HYGIENE_C, State};
 use crate::phrases::{Kept, Reason, Side, Unmet};
-use crate::questions::{by_relaxing, trouble};
+use crate::precedence::Precedence;
+use crate::questions::{by_relaxing_now, trouble};
+use crate::rounding::tenths;
 
 /// Half the swing of a thermostat.
 pub const TOLERANCE_K: f64 = 0.8;
@@ -17,8 +21,6 @@ pub const TOLERANCE_K: f64 = 0.8;
 const OUTLOOK_HOURS: f64 = 10.0 / 60.0;
 /// A thermostat starts this early on a band that is about to rise.
 const HEAD_START: SignedDuration = SignedDuration::from_mins(60);
-/// A planned share of the heater's power this close to 0 or 1 means off or on throughout.
-const NEARLY: f64 = 0.03;
 /// No run is begun for less: an element's, and a compressor's.
 const SHORTEST_RUN_HOURS: (f64, f64) = (3.0 / 60.0, 15.0 / 60.0);
 /// A run also does what is planned for this long ahead at no lower price, which saves starts.
@@ -54,14 +56,13 @@ pub enum Why {
 }
 
 impl Why {
-    /// The points of satisfaction that going without would cost, at least.
-    fn urgency(self) -> f64 {
+    fn precedence(self) -> Precedence {
         match self {
-            Self::Hygiene => 50.0,
-            Self::Boost => 30.0,
-            Self::Short => 20.0,
-            Self::Thermostat | Self::Plan | Self::Finishing | Self::AsFound => 5.0,
-            Self::Cheapest => 1.0,
+            Self::Hygiene => Precedence::Hygiene,
+            Self::Boost => Precedence::Boost,
+            Self::Short => Precedence::Comfort,
+            Self::Thermostat | Self::Plan | Self::Finishing | Self::AsFound => Precedence::Plan,
+            Self::Cheapest => Precedence::Opportunity,
         }
     }
 }
@@ -81,11 +82,6 @@ fn is_cheaper_soon(plan: &AcceptedPlan, slot: usize) -> bool {
     (slot..plan.slots.len())
         .take_while(soon)
         .any(|later| price(later) < price(slot) - WORTH_WAITING.0 * price(slot).abs())
-}
-
-/// The house is planned to import next to nothing.
-pub fn is_own_power(plan: &AcceptedPlan, slot: usize) -> bool {
-    plan.setpoints.grid_w[slot] <= Watts::new(50)
 }
 
 impl Tank {
@@ -175,7 +171,7 @@ impl Tank {
         }
         let price = |slot: usize| plan.setpoints.marginal_price[slot].0;
         // Where the limit or the sun decides, the next slot's power is not to be had in this one.
-        let free = !plan.is_crowded(slot) && !is_own_power(plan, slot);
+        let free = !plan.is_crowded(slot) && !plan.is_own_power(slot);
         let gathered = |&later: &usize| {
             let soon = hours_between(now, plan.slots[later].start) < GATHERED_HOURS;
             free && soon && price(later) >= price(slot) - SAME_PRICE * price(slot).abs()
@@ -196,10 +192,10 @@ impl Tank {
             // Its thermostat may call at any moment, so the power is free only once the relay is open. Any need gets it.
             return offer_of([(power, 100.0), (Watts::ZERO, 100.0 - LEAST_URGENCY)]);
         }
-        let least = if situation.takes_any_power() && why != Why::Hygiene { power.scaled(0.1) } else { power };
+        let least = if situation.takes_any_power() && why != Why::Hygiene { power.scaled(LEAST_SHARE) } else { power };
         let heat_kw = power.min(self.heater.power()).kw() * self.heat_per_kw();
         let with = self.water.satisfaction_after(situation, OUTLOOK_HOURS, heat_kw);
-        let offer = ladder(power, least, with, without.min(100.0 - why.urgency()));
+        let offer = ladder(power, least, with, without.min(why.precedence().without()));
         with_trouble(offer, (without <= 0.0).then(|| self.trouble(situation)).flatten())
     }
 
@@ -209,8 +205,7 @@ impl Tank {
             Some(level) => Unmet::Temperature { level, wanted },
             None => Unmet::WaterByEstimate { wanted },
         };
-        let by_k = (wanted.0 - state.equivalent_c).max(0.5);
-        Some(trouble(problem, [by_relaxing(&situation.id, by_k, true, 6.0)]))
+        Some(trouble(problem, [by_relaxing_now(&situation.id, wanted.0 - state.equivalent_c, true)]))
     }
 
     /// The probe's reading, if it is also what the tap gives.
@@ -232,7 +227,7 @@ impl Tank {
             _ if hygiene && blind => Reason::OnToCutOut,
             _ if hygiene => Reason::Legionella { level: HYGIENE_C },
             Some(Why::Finishing) => Reason::HeatingThrough,
-            Some(Why::Plan) if situation.planned().is_some_and(|(plan, slot)| is_own_power(plan, slot)) => {
+            Some(Why::Plan) if situation.planned().is_some_and(|(plan, slot)| plan.is_own_power(slot)) => {
                 Reason::OnOwnPower
             }
             Some(Why::Plan) => Reason::OnAtCheapest,
@@ -266,7 +261,7 @@ impl Tank {
         let felt_c = if self.water.is_layered() { state.equivalent_c.min(band.high) } else { state.mean_c };
         let action = if situation.running && !self.heater.is_satisfied() { Doing::Heating } else { Doing::Idle };
         Description {
-            level: self.reading(situation).map(|reading| (reading.0 * 10.0).round() / 10.0),
+            level: self.reading(situation).map(|reading| tenths(reading.0)),
             unit: if situation.roles.sensor { "°C".into() } else { String::new() },
             comfort: Some(band),
             week: Some(self.water.bands.week(situation)),

@@ -29,6 +29,8 @@ const ELEMENT_BELOW_K: f64 = 13.0;
 /// Each time that it comes in all the same, this much more is kept, up to the second figure.
 const WARINESS_K: (f64, f64) = (1.5, 6.0);
 const WARINESS_FADES_K_PER_HOUR: f64 = 0.005;
+/// An offer of less than so many times its standby could not be seen to be taken.
+const CLEAR_OF_STANDBY: f64 = 4.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum News {
@@ -158,7 +160,7 @@ impl Heater {
 
     /// `hours` have passed with the device as the situation shows it.
     pub fn observe(&mut self, situation: &Situation, hours: f64) -> Option<News> {
-        let offered = !situation.takes_any_power() || situation.granted > Some(self.standby().scaled(4.0));
+        let offered = !situation.takes_any_power() || situation.granted > Some(self.standby().scaled(CLEAR_OF_STANDBY));
         let confirmed = situation.device.setting.is_none_or(|setting| setting.low_w > Watts::ZERO);
         let closed = situation.running && offered && situation.is_reachable() && confirmed;
         let measured = situation.measured();

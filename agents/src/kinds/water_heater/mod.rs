@@ -13,7 +13,7 @@ use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Roles, Setting};
 use mahas_protocol::{Celsius, Comfort, Context, Home, Invalid, Memory, Now, Watts, emergency, hours_between};
 use serde::{Deserialize, Serialize};
 
-use self::control::{TOLERANCE_K, Why, is_own_power};
+use self::control::{TOLERANCE_K, Why};
 use self::heater::{Heater, News};
 use super::{KindSettings, load, needs_actuator};
 use crate::House;
@@ -45,6 +45,10 @@ const FOUND_WITHIN: Duration = Duration::from_secs(20);
 const FULL_REHEATING_K: f64 = 55.0;
 /// So long without drawing is a fault: with cool water, and with water of which nothing is known.
 const NOT_HEATING_HOURS: (f64, f64) = (1.0, 24.0);
+/// A thermostat that opens this near to 60 °C counts as reaching it.
+const PROBE_ERROR_K: f64 = 0.5;
+/// So far above its last cut-out, the thermostat has been turned up.
+const TURNED_UP_K: f64 = 3.0;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -252,7 +256,7 @@ impl Tank {
 
     /// Whether a run on bought power is under way in a layered tank, with the heated water not yet of use.
     fn must_finish(&self, situation: &Situation) -> bool {
-        let own_power = situation.planned().is_some_and(|(plan, slot)| is_own_power(plan, slot));
+        let own_power = situation.planned().is_some_and(|(plan, slot)| plan.is_own_power(slot));
         let begun = || match self.need(situation) {
             Some((Why::Plan, _)) => !own_power,
             Some((why, _)) => matches!(why, Why::Short | Why::Thermostat),
@@ -267,7 +271,7 @@ impl Tank {
 
     fn raise_alarms(&self, situation: &Situation, reaction: &mut Reaction) {
         let known = self.learned.cut_out.is_some() || self.is_blind(situation);
-        let too_cool = self.settings.hygiene_days > 0 && known && self.thermostat_c() < HYGIENE_C - 0.5;
+        let too_cool = self.settings.hygiene_days > 0 && known && self.thermostat_c() < HYGIENE_C - PROBE_ERROR_K;
         reaction.alarms.raise_while("never_hot", too_cool, || Alert::HeaterNeverHot);
         let cool = self.water.satisfaction_after(situation, 0.0, 0.0) < 100.0 && !self.is_blind(situation);
         let dead =
@@ -338,7 +342,7 @@ impl Behaviour for Tank {
         let Some(Celsius(reading)) = self.reading(situation) else { return };
         self.news |= self.water.state().is_none();
         self.water.read(situation, reading).into_iter().for_each(|ratio| self.heater.learn_efficiency(ratio));
-        self.learned.cut_out.take_if(|(celsius, _)| reading > *celsius + 3.0);
+        self.learned.cut_out.take_if(|(celsius, _)| reading > *celsius + TURNED_UP_K);
         // A hot top says nothing of the water under it, where legionella grows.
         if reading >= HYGIENE_C && self.water.state().is_some_and(|state| state.heated_c >= HYGIENE_C - TOLERANCE_K) {
             self.was_hot(situation);
