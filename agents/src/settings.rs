@@ -5,6 +5,7 @@ use std::time::Duration;
 use mahas_protocol::device::{Flow, Roles};
 use mahas_protocol::status::MOST_SERVICES;
 use mahas_protocol::{AgentId, Home, Invalid, Money, Node};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::anticipation::Planner;
@@ -17,17 +18,24 @@ const GRANT_PERIODS: u32 = 3;
 /// And a reconnection, however short the period.
 const SHORTEST_GRANT_S: f64 = 15.0;
 
-/// The `[negotiation]` table.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # `[negotiation]`
+#[derive(Clone, Debug, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Negotiation")]
 pub struct NegotiationSettings {
+    /// Between emergency negotiations. `help` brings one forward.
     pub checking_period_s: f64,
+    /// Between plans. Changes bring one forward.
     pub anticipation_period_s: f64,
     /// The first attempted satisfaction.
     pub opening: f64,
+    /// Its fall in each round.
     pub step: f64,
+    /// How long a silent agent is waited for; four times this for a plan.
     pub answer_ms: u64,
+    /// An agent about to fall below this satisfaction asks for help.
     pub help_below: f64,
+    /// How many that are not in the configuration may take part.
     pub max_outside_agents: usize,
 }
 
@@ -101,17 +109,25 @@ impl TryFrom<serde_json::Value> for Phase {
 }
 
 /// The keys that every `[agents.X]` table may have.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CommonSettings {
-    /// Money for an hour at satisfaction 0.
+    /// Money for an hour at satisfaction 0. Default: about a euro.
     pub worth: Option<Money>,
+    /// `1`, `2`, `3` or `"all"`.
+    #[schemars(with = "Option<serde_json::Value>")]
     pub phase: Option<Phase>,
+    /// Those that it takes orders for, beside its own id.
     pub services: Vec<String>,
+    /// Only the limit, a wish or overheating cuts it short. Default: 180; 300 with a compressor and for `runtime`; 1200
+    /// for `heat-pump`; 120 for a charger; 0 for appliances, lights and batteries.
     pub min_on_s: Option<u32>,
+    /// Default: as `min_on_s`, but 420 with a compressor and for `runtime`, and 600 for `heat-pump`.
     pub min_off_s: Option<u32>,
-    /// The least mean time from one switch-on to the next.
+    /// The least mean time from one switch-on to the next. Default: 1200; 1800 for a room with a compressor; 3600 for
+    /// `heat-pump`; 0 for appliances, chargers, lights and batteries.
     pub cycle_s: Option<u32>,
+    /// After this, an alarm, and the agent goes by its model. Default: 7200.
     pub sensor_stale_s: Option<u32>,
 }
 

@@ -51,6 +51,11 @@ pub enum PeakCharge {
     Linear {
         paid: Watts,
         per_kw: Money,
+    },
+    /// The same where some hours count less.
+    Weighted {
+        paid: Watts,
+        per_kw: Money,
         /// How much of each slot's import counts.
         shares: Vec<f64>,
     },

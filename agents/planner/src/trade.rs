@@ -42,7 +42,7 @@ impl Trade {
                 programme.constant += steps[peak_step].1.0;
                 (Some(steps[peak_step].0), steps[peak_step].0)
             }
-            Some(PeakCharge::Linear { paid, .. }) => (Some(*paid), Watts::MAX),
+            Some(PeakCharge::Linear { paid, .. } | PeakCharge::Weighted { paid, .. }) => (Some(*paid), Watts::MAX),
             None => (None, Watts::MAX),
         };
         let (mut import, mut export) = (Vec::new(), Vec::new());
@@ -72,13 +72,18 @@ impl Trade {
         let balance = programme.equal(net.members, net.fixed_kw.iter().map(|fixed| -fixed).collect());
 
         let mut rise = None;
-        if let Some(PeakCharge::Linear { paid, per_kw, shares }) = &problem.peak
+        if let Some(PeakCharge::Linear { paid, per_kw } | PeakCharge::Weighted { paid, per_kw, .. }) = &problem.peak
             && highest > paid.kw()
         {
             let greatest = highest - paid.kw() + OUT_OF_REACH;
             let risen = Profile { cost: per_kw.0 * greatest, first: 0, values: vec![greatest; programme.slots] };
             let mixture = programme.add_mixture(vec![risen, Profile::default()]);
-            let weight = Series::PerSlot(shares.iter().map(|share| share.max(LEAST_SHARE)).collect());
+            let weight = match &problem.peak {
+                Some(PeakCharge::Weighted { shares, .. }) => {
+                    Series::PerSlot(shares.iter().map(|share| share.max(LEAST_SHARE)).collect())
+                }
+                _ => Series::Constant(1.0),
+            };
             let counted = Member::Flow { chain, flow: IMPORT, weight };
             let members = vec![counted, Member::Mixture { mixture, weight: -1.0 }];
             programme.at_most(members, &vec![paid.kw(); programme.slots]);

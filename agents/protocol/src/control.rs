@@ -178,14 +178,20 @@ pub struct Override {
     pub until: Timestamp,
 }
 
-/// A stretch of the week with its own comfort band. The first one that matches holds.
+/// # A period with its own comfort band
+///
+/// Times are on the home's wall clock. The first period that matches holds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ComfortPeriod {
+    /// Those on which it begins: `"weekdays"`, `"weekend"`, `"mon-thu"` or a list. Default: daily.
     #[serde(default)]
     pub days: Days,
+    /// Its start, as `"23:00"`.
     pub from: ClockTime,
+    /// Its end.
     pub to: ClockTime,
+    /// Its band.
     pub comfort: Comfort,
 }
 

@@ -23,6 +23,7 @@ mod node;
 mod phrase;
 mod reading;
 mod schedule;
+mod sun;
 mod time;
 mod topic;
 mod units;
@@ -42,6 +43,7 @@ pub use phrase::{
 };
 pub use reading::{Patience, Reading, Trust};
 pub use schedule::{ClockTime, Days, Window};
+pub use sun::Sun;
 pub use time::{Instant, Now, earliest, hours_between};
 pub use topic::{Mechanism, Topic, matches};
 pub use units::{Celsius, Kwh, Money, Price, Satisfaction, Watts};

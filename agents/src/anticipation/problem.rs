@@ -101,7 +101,7 @@ impl Planner {
             PeakScheme::Flanders | PeakScheme::Sweden => {
                 let share_at = |time| settings.share_at(self.home.timezone.to_datetime(time));
                 let shares = slots.iter().map(|slot| share_at(slot.start).max(share_at(slot.middle()))).collect();
-                PeakCharge::Linear { paid, per_kw: Money(settings.price_per_kw?.0 * borne), shares }
+                PeakCharge::Weighted { paid, per_kw: Money(settings.price_per_kw?.0 * borne), shares }
             }
             PeakScheme::Norway => {
                 let mut steps = settings.steps.iter().skip_while(|step| step.up_to_w < paid);

@@ -52,7 +52,7 @@ impl Forecasts {
                 estimated: !(published.peek().is_some() && published.all(|firm| firm)),
                 temperature_c: weather(|point| Some(point.temperature_c.0)).map(|mean| Celsius(tenths(mean))),
                 irradiance_w_m2: weather(|point| point.irradiance_w_m2).map(f64::round),
-                wind_m_s: weather(|point| point.wind_m_s).map(|mean| tenths(mean)),
+                wind_m_s: weather(|point| point.wind_m_s).map(tenths),
                 solar_share: span.mean(&self.solar, |point| Some(point.share)),
             });
             start = end;

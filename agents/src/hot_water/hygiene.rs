@@ -15,7 +15,7 @@ const FINISH_HOURS: f64 = 0.1;
 /// A plan may begin the run this much early.
 const NEAR_HOURS: f64 = 0.5;
 /// For water that is used meanwhile.
-const SPARE_HOURS: f64 = 0.25;
+const LONGER_HOURS: f64 = 0.25;
 /// A goal that leaves less of the time needed cannot be met, and would only be dear.
 const LEAST_TIME_SHARE: f64 = 0.8;
 
@@ -74,7 +74,7 @@ impl Hygiene {
             self.hot_by = None;
             return None;
         };
-        let hours = cycle.heating_hours + SPARE_HOURS;
+        let hours = cycle.heating_hours + LONGER_HOURS;
         let price = |end: usize| {
             let stretch = slots[..=end].iter().filter(|slot| hours_between(slot.end, slots[end].end) < hours);
             let (cost, time) = stretch

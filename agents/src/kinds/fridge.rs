@@ -4,6 +4,7 @@ use mahas_protocol::anticipation::{self, Series, Slot, Store, StoreFlow};
 use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{Equipment, Fallback, Roles};
 use mahas_protocol::{Comfort, Context, Doing, Home, Invalid, Memory, Money, Now, Watts, emergency};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{KindSettings, load};
@@ -37,9 +38,14 @@ const USUAL_DUTY: f64 = 0.4;
 /// Cold that is left at the end partly leaks away.
 const KEPT_SHARE: f64 = 0.8;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # fridge
+///
+/// With a sensor it stores cold. Without, it is always on, and yields less the longer it has been off.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Fridge")]
 pub struct Settings {
+    /// Its rating.
     power_w: Watts,
     /// For a freezer: [-30, -24, -18, -14].
     #[serde(default = "chilled")]

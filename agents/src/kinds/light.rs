@@ -6,6 +6,7 @@ use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{Equipment, Fallback, Quantity, Roles};
 use mahas_protocol::{Context, Doing, Home, Instant, Invalid, Memory, Now, Watts, emergency};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{KindSettings, load, needs_actuator};
@@ -19,9 +20,14 @@ use crate::precedence::Precedence;
 /// Someone in the dark is worse off than any room that is merely cool.
 const DARK: f64 = -50.0;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # light
+///
+/// On while the room is occupied and dark. With a `setpoint` it dims before it goes out.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Light")]
 pub struct Settings {
+    /// Its rating.
     power_w: Watts,
     /// How long it stays on after the last movement.
     #[serde(default = "five")]

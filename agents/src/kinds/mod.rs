@@ -1,7 +1,10 @@
 //! The kinds of equipment. A new kind is one file here and one line in the list below.
 
+use std::borrow::Cow;
+
 use mahas_protocol::device::{Equipment, Fallback, Flow, Roles, SetpointKind};
 use mahas_protocol::{Home, Invalid, Watts};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
@@ -90,6 +93,24 @@ macro_rules! kinds {
 
             pub(crate) fn behaviour(&self, home: &Home) -> Box<dyn Behaviour> {
                 match &self.0 { $(Settings::$variant(settings) => settings.behaviour(home),)* }
+            }
+        }
+
+        impl JsonSchema for Kind {
+            fn schema_name() -> Cow<'static, str> {
+                "Kind".into()
+            }
+
+            fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+                let kinds = [$(json_schema!({
+                    "properties": { "kind": { "const": $name } },
+                    "allOf": [generator.subschema_for::<$module::Settings>()],
+                })),*];
+                json_schema!({
+                    "properties": { "kind": { "description": "One of those below.", "enum": Self::NAMES } },
+                    "required": ["kind"],
+                    "anyOf": kinds,
+                })
             }
         }
     };

@@ -6,6 +6,7 @@ use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::{ComfortPeriod, WishKind};
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Roles, SetpointKind};
 use mahas_protocol::{Comfort, Context, Doing, Home, Invalid, Memory, Now, Watts, emergency};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{KindSettings, check_least_power, load};
@@ -33,8 +34,9 @@ const COMPRESSOR_CYCLE: Duration = Duration::from_mins(30);
 const HOTTEST_C: f64 = 32.0;
 const COLDEST_C: f64 = 12.0;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "RoomMode")]
 enum Mode {
     #[default]
     Heat,
@@ -43,22 +45,52 @@ enum Mode {
     Auto,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # room
+///
+/// A heated or cooled room. It learns its air, walls, losses and sunshine from its readings, and stores heat when that
+/// pays.
+///
+/// ```toml
+/// [agents.living]
+/// kind = "room"
+/// power_w = 2000
+/// schedule = [{ from = "23:00", to = "06:30", comfort = [14, 16, 22, 24] }]
+/// switch = { dialect = "tasmota", topic = "living" }
+/// sensor = { dialect = "zigbee2mqtt", topic = "zigbee2mqtt/living" }
+/// ```
+///
+/// | Situation | Behaviour |
+/// |---|---|
+/// | Its model is new, or misses by over 0.5 K | Shifts less heat. From 1.3 K it is a plain thermostat |
+/// | A `setpoint` in °C | The device keeps its own control, and is sent the plan in steps of 0.5 K |
+/// | That, with `cop` | At most 1.25 K above the room, so that the backup heater stays off |
+/// | A window is open | Paused, down to 7 °C |
+/// | The sensor is silent or frozen | Gets the duty that holds the band in this weather, and stores nothing |
+/// | A sensor of `outside_temperature` | Corrects the weather forecast |
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Room")]
 pub struct Settings {
+    /// Electrical. Count a backup heater in, if it must fit under the limit too.
     power_w: Watts,
+    /// With a `setpoint` in W or %, the least that it can run at.
     #[serde(default)]
     min_power_w: Watts,
+    /// From -10 to 40 °C.
     #[serde(default = "living_room")]
     comfort: Comfort,
+    /// Other bands for stretches of the week.
     #[serde(default)]
     schedule: Vec<ComfortPeriod>,
+    /// With `auto`, the device must not start cooling merely because its set-point is lowered.
     #[serde(default)]
     mode: Mode,
-    /// A heat pump's heat per watt at 7 °C outside or, when cooling, at 35 °C.
+    /// Makes it a heat pump: heat per watt at 7 °C outside. When cooling it holds at 35 °C, and is 3 by default.
     cop: Option<f64>,
+    /// Held while you are away. Default: 10, or 32 when cooling.
     away_c: Option<f64>,
-    /// Where the dial of a switched heater's own thermostat is set.
+    /// Where the dial of a switched heater's own thermostat is set. It then needs no sensor, falls back to on, and may
+    /// cool by an estimated 2 to 4 K in a lower period of the schedule.
     thermostat_c: Option<f64>,
 }
 

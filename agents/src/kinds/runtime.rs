@@ -4,6 +4,7 @@ use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{Equipment, Fallback, Roles};
 use mahas_protocol::{ClockTime, Context, Home, Invalid, Memory, Now, Watts, emergency};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::daily_hours::DailyHours;
@@ -11,12 +12,20 @@ use super::{KindSettings, load, needs_actuator};
 use crate::House;
 use crate::equipment::{Behaviour, Description, Situation, Traits};
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # runtime
+///
+/// A load such as a pool pump, which runs for some hours a day at the cheapest times.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Runtime")]
 pub struct Settings {
+    /// Its rating.
     power_w: Watts,
+    /// In each calendar day.
     hours_per_day: f64,
+    /// Not before this.
     from: Option<ClockTime>,
+    /// Not after this.
     to: Option<ClockTime>,
 }
 

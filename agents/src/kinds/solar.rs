@@ -2,35 +2,48 @@
 
 use mahas_protocol::anticipation::Slot;
 use mahas_protocol::device::{Equipment, Roles};
-use mahas_protocol::{Home, Invalid, Watts};
+use mahas_protocol::{Home, Invalid, Sun, Watts};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::KindSettings;
 use super::generator::{self, Generator, Source};
 use crate::House;
 use crate::equipment::Behaviour;
-use crate::learning::sun::Sun;
 
 /// What is left after heat, dirt, wiring and the inverter; the rest is learned.
 const PERFORMANCE: f64 = 0.82;
 const USUAL_TILT: f64 = 30.0;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # solar
+///
+/// Forecast from irradiance or `[solar]`, and corrected by its `meter`. With a `setpoint` it is curtailed at the export
+/// limit and while exporting costs money.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Solar")]
 pub struct Settings {
+    /// Of the panels.
     peak_w: Option<Watts>,
+    /// In degrees; it needs the home's place. Default: 30.
     tilt: Option<f64>,
+    /// 0 south, -90 east, 90 west. Default: towards the equator.
     azimuth: Option<f64>,
+    /// In place of `peak_w`, `tilt` and `azimuth`, for panels that face several ways.
     #[serde(default)]
     planes: Vec<Plane>,
-    /// Default: the panels' peak.
+    /// The most that it gives. Default: the panels' peak.
     inverter_w: Option<Watts>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+/// # A plane of panels
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "SolarPlane")]
 struct Plane {
+    /// Of these panels.
     peak_w: Watts,
+    /// In degrees. Default: 30.
     tilt: Option<f64>,
     /// 0 south, -90 east, 90 west. Default: towards the equator.
     azimuth: Option<f64>,

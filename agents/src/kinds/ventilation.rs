@@ -4,6 +4,7 @@ use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{Equipment, Fallback, Quantity, Roles};
 use mahas_protocol::{Context, Doing, Home, Invalid, Memory, Now, Watts, emergency};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::daily_hours::DailyHours;
@@ -22,13 +23,20 @@ const GENTLE_SHARE: f64 = 0.4;
 /// Slower than this it moves no air.
 const STALLING_SHARE: f64 = 0.2;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # ventilation
+///
+/// Runs until the air is clearly good; with a silent sensor, 8 hours a day.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Ventilation")]
 pub struct Settings {
+    /// Its rating.
     power_w: Watts,
-    /// Where satisfaction starts to fall, and where it is 0.
+    /// Where satisfaction starts to fall and where it is 0, such as `[800, 1400]`.
     co2_ppm: Option<(f64, f64)>,
+    /// The same for humidity, such as `[60, 80]`.
     humidity_percent: Option<(f64, f64)>,
+    /// The least that it runs.
     hours_per_day: Option<f64>,
 }
 

@@ -3,6 +3,7 @@
 use mahas_protocol::anticipation::Slot;
 use mahas_protocol::device::{Equipment, Roles};
 use mahas_protocol::{Home, Invalid, Watts};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::KindSettings;
@@ -14,11 +15,16 @@ const FORECAST_HEIGHT_M: f64 = 10.0;
 /// Wind grows with this power of the height, over open land.
 const SHEAR: f64 = 1.0 / 7.0;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # wind
+///
+/// Like `solar`, from the forecast of the wind.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Wind")]
 pub struct Settings {
     /// Pairs of m/s and W. It makes nothing below the first speed or above the last.
     curve: Vec<(f64, Watts)>,
+    /// Default: 10.
     hub_height_m: Option<f64>,
 }
 

@@ -4,5 +4,4 @@ pub mod mains_step;
 pub mod profile;
 pub mod room_model;
 pub mod skill;
-pub mod sun;
 pub mod thermostat_response;

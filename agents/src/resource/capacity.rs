@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
 use mahas_protocol::{ClockTime, Days, Home, Invalid, Money, Watts, Window};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// Several times any grid's price of a kW for a month. More is taken for cents.
@@ -14,16 +15,21 @@ const FLEMISH_MINIMUM: Watts = Watts::new(2500);
 const USUAL_DAYS: usize = 3;
 const MOST_DAYS: usize = 10;
 
-/// The `[grid.peak]` table.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # `[grid.peak]`
+///
+/// A capacity tariff, with prices that include VAT. It needs a mains meter. The peak that this month's bill already
+/// holds is used freely, and is passed only when that saves more than it costs.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Peak")]
 pub struct PeakSettings {
+    /// How the peak is billed.
     pub scheme: PeakScheme,
     /// For `flanders` and `sweden`: a month's price of each kW of peak.
     pub price_per_kw: Option<Money>,
     /// For `flanders`: the peak that is billed in any case. Default: 2500.
     pub minimum_w: Option<Watts>,
-    /// For `norway`.
+    /// For `norway`, rising.
     #[serde(default)]
     pub steps: Vec<PeakStep>,
     /// For `sweden`: how many days' peaks make up the mean. Default: 3.
@@ -31,12 +37,13 @@ pub struct PeakSettings {
     /// For `sweden`: hours that count in part or not at all. The first that holds applies.
     #[serde(default)]
     pub shares: Vec<PeakShare>,
-    /// Days' peaks that mahas did not see, as the bill counts them.
+    /// This month's highest days before mahas began, as `{ 2026-01-03 = 8200 }`. Without them it defends a peak that is
+    /// already lost.
     #[serde(default)]
     pub reached_w: BTreeMap<Date, Watts>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PeakScheme {
     /// The mean of the highest hours of the month's three highest days picks a step.
@@ -57,23 +64,31 @@ impl PeakScheme {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+/// # A step of a capacity tariff
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PeakStep {
+    /// Its top.
     pub up_to_w: Watts,
     /// For a month.
     pub price: Money,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # Hours that count less towards the peak
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PeakShare {
+    /// Default: daily. A public holiday counts as its weekday.
     #[serde(default)]
     days: Days,
+    /// From 1 to 12. Default: all.
     #[serde(default)]
     months: Vec<i8>,
+    /// Default: midnight.
     from: Option<ClockTime>,
+    /// Default: midnight.
     to: Option<ClockTime>,
+    /// From 0 to 1.
     share: f64,
 }
 

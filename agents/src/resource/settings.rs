@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use mahas_protocol::{AgentId, ClockTime, Days, Invalid, Watts, Window};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::capacity::PeakSettings;
@@ -15,16 +16,19 @@ const LEAST_POWER: Watts = Watts::new(35);
 const MOST_AMPS: f64 = 725.0;
 
 /// The `[grid]` table, without its meter.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GridSettings {
+    /// The most that the house may import, from 200. It is used to the last watt.
     pub limit_w: Watts,
     /// Kept free below the limit.
     #[serde(default)]
     pub margin_w: Watts,
-    /// The resource's own satisfaction starts to fall here.
+    /// Only needy agents go beyond this. Default: the limit.
     pub nominal_w: Option<Watts>,
+    /// Kept by batteries, and by generators that can be curtailed.
     pub export_limit_w: Option<Watts>,
+    /// Stretches of the week with a lower limit.
     #[serde(default)]
     pub schedule: Vec<LimitPeriod>,
     /// What the rest of the house is taken to draw when there is no meter.
@@ -32,9 +36,10 @@ pub struct GridSettings {
     pub base_w: Watts,
     /// The least that it is taken to draw while the meter is silent. Default: a third of the limit.
     pub cautious_base_w: Option<Watts>,
+    /// After this the meter is silent. One with a slower rhythm gets longer.
     #[serde(default = "a_minute")]
     pub meter_stale_s: f64,
-    /// How long after a change a reading may still not show it.
+    /// How late a reading may be. A lag of up to 30 s is also learned.
     #[serde(default)]
     pub meter_lag_s: f64,
     /// The most that agents outside the configuration get together.
@@ -42,12 +47,18 @@ pub struct GridSettings {
     /// The agents outside the configuration that a circuit may name.
     #[serde(default)]
     pub outside_agents: Vec<AgentId>,
+    /// Turns amperes into watts.
     #[serde(default = "mains_volts")]
     pub volts: f64,
+    /// The import on each phase. Every agent then needs `phase`. If the meter gives no phases, the whole base load
+    /// counts on each.
     pub phase_limit_w: Option<Watts>,
+    /// The same in amperes.
     pub phase_limit_a: Option<f64>,
+    /// Limits on some agents together, by name.
     #[serde(default)]
     pub circuits: BTreeMap<String, CircuitSettings>,
+    /// A capacity tariff.
     pub peak: Option<PeakSettings>,
 }
 
@@ -59,14 +70,18 @@ fn mains_volts() -> f64 {
     230.0
 }
 
-/// A stretch of the week with a lower limit.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+/// # A period with a lower limit
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LimitPeriod {
+    /// Those on which it begins. Default: daily.
     #[serde(default)]
     pub days: Days,
+    /// Its start.
     pub from: ClockTime,
+    /// Its end.
     pub to: ClockTime,
+    /// It may be 0.
     pub limit_w: Watts,
 }
 
@@ -76,15 +91,22 @@ impl LimitPeriod {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # `[grid.circuits.NAME]`
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Circuit")]
 pub struct CircuitSettings {
+    /// Its members. It holds nothing else.
     pub agents: Vec<AgentId>,
+    /// For them together.
     pub limit_w: Option<Watts>,
+    /// The same in amperes.
     pub limit_a: Option<f64>,
-    /// Whether `limit_a` holds on each of three phases.
+    /// Whether `limit_a` holds on each phase. A member without `phase` counts on all three in full, or by thirds if it
+    /// is above 7400 W.
     #[serde(default)]
     pub three_phase: bool,
+    /// Stretches of the week with a lower limit.
     #[serde(default)]
     pub schedule: Vec<LimitPeriod>,
 }

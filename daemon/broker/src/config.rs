@@ -5,6 +5,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::logins::Logins;
@@ -21,9 +22,12 @@ pub struct Config {
     pub retained: Vec<Retained>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+/// # `[mqtt.tls]`
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "BrokerTls")]
 pub struct Tls {
+    /// An address for TLS, beside the plain one.
     pub listen: SocketAddr,
     /// PEM: the server's certificate, then any intermediates.
     pub cert_file: PathBuf,
@@ -40,14 +44,22 @@ pub struct Access {
     pub command_filters: Vec<String>,
 }
 
-/// One `[mqtt.users.NAME]` table. It has exactly one of the three password keys.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+/// # `[mqtt.users.NAME]`
+///
+/// A login of the embedded broker, with exactly one of the three password keys.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "BrokerUser")]
 pub struct User {
+    /// As it is typed.
+    #[schemars(with = "Option<String>")]
     pub password: Option<Secret>,
+    /// A file that holds it.
     pub password_file: Option<PathBuf>,
-    /// What [`crate::hash_password`] returned.
+    /// What `mahas passwd` prints.
+    #[schemars(with = "Option<String>")]
     pub password_hash: Option<Secret>,
+    /// What it may publish and receive.
     pub role: Role,
     /// If given, the login publishes only where both its role and one of these filters allow.
     pub topics: Option<Vec<String>>,
@@ -55,8 +67,9 @@ pub struct User {
     pub ids: Option<Vec<String>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "BrokerRole")]
 pub enum Role {
     Device,
     Agent,

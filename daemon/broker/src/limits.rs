@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 const DEFAULTS: &str = include_str!("../../../broker-config/defaults.toml");
@@ -10,7 +11,7 @@ const DEFAULTS: &str = include_str!("../../../broker-config/defaults.toml");
 macro_rules! limits {
     ($($name:ident),* $(,)?) => {
         /// The owner's overrides of `broker-config/defaults.toml`, which explains each key.
-        #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub struct Limits {
             $(pub $name: Option<NonZeroU32>,)*

@@ -1,6 +1,7 @@
 //! Numbers and words as devices write them.
 
 use mahas_protocol::Message;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -36,8 +37,9 @@ pub(crate) fn is_word(value: &Value, word: &str) -> bool {
 }
 
 /// What a device calls a state.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "give a word in quotes, or a list of such")]
+#[schemars(rename = "StateWords")]
 pub(crate) enum Words {
     One(String),
     Several(Vec<String>),

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use mahas_protocol::device::{Equipment, Fallback, Roles, SetpointKind};
 use mahas_protocol::{AgentId, Invalid};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
@@ -24,26 +25,38 @@ const WRITES_PER_DAY: std::ops::RangeInclusive<u32> = 12..=86_400;
 const STAGGER_SHARE: f64 = 0.05;
 const BOOST: &str = "boost";
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Devices {
+    /// On and off. Its power is used unless there is a `meter`, and its probes unless there is a `sensor`.
     #[serde(deserialize_with = "switch")]
     switch: Option<Device>,
+    /// Takes a number, which is rounded down. With a `switch` too, the two are in series.
     #[serde(deserialize_with = "setpoint")]
     setpoint: Option<Device>,
+    /// One device, or a list of up to 16. If two give the same quantity, the latest counts.
     #[serde(deserialize_with = "one_or_many")]
+    #[schemars(with = "Sensors")]
     sensor: Vec<Device>,
+    /// Power and energy.
     #[serde(deserialize_with = "meter")]
     meter: Option<Device>,
+    /// A heat pump's second contact. It falls back to off.
     #[serde(deserialize_with = "switch")]
     boost: Option<Device>,
+    /// What its devices do when mahas stops. Default: `on` for `heat-pump`, `appliance`, `fridge`, `ventilation` and a
+    /// room with `thermostat_c`, else `off`.
     fallback: Option<FallbackChoice>,
+    /// How long a device's own timer waits if mahas dies: 30 to 6000. Default: 600.
     deadman_s: Option<u32>,
+    /// The set-point's budget, which spares its flash: 12 to 86,400. Cuts and fallbacks are always sent. Default: 180;
+    /// 48 for a thermostat; 96 for a battery's mode; 40,000 for an inverter's power.
     writes_per_day: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "Fallback")]
 enum FallbackChoice {
     Off,
     On,
@@ -285,8 +298,16 @@ fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Device>
     Ok(deserializer.deserialize_any(OneOrMany)?.into_iter().map(|device| device.in_role(Role::Sensor)).collect())
 }
 
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "only its schema is used")]
+enum Sensors {
+    One(Box<Device>),
+    Several(Vec<Device>),
+}
+
 /// `[grid] meter`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, JsonSchema)]
 pub struct Meter(Device);
 
 impl<'de> Deserialize<'de> for Meter {

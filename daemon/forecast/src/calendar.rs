@@ -4,41 +4,59 @@ use jiff::civil::{Date, Weekday};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::{ClockTime, Days, Home, Price, Window};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::holiday::Holiday;
 use crate::series::add;
 use crate::settings::TariffSettings;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # A period with a price
+///
+/// Times are on the home's wall clock. Where periods overlap, the first holds.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "PricePeriod")]
 pub struct Period {
+    /// Those on which it begins. Default: daily.
     #[serde(default)]
     days: Days,
+    /// From 1 to 12. Default: all.
     #[serde(default)]
     months: Vec<Month>,
+    /// Its start.
     #[serde(default = "midnight")]
     from: ClockTime,
+    /// Its end.
     #[serde(default = "midnight")]
     to: ClockTime,
     /// For a meter that ignores summer time.
     #[serde(default)]
     utc: bool,
+    /// Its price.
     pub per_kwh: Price,
 }
 
+/// # Off-peak hours
+///
 /// A period whose price is given elsewhere.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "OffPeakHours")]
 pub struct Hours {
+    /// Those on which it begins. Default: daily.
     #[serde(default)]
     days: Days,
+    /// From 1 to 12. Default: all.
     #[serde(default)]
     months: Vec<Month>,
+    /// Its start.
     #[serde(default = "midnight")]
     from: ClockTime,
+    /// Its end.
     #[serde(default = "midnight")]
     to: ClockTime,
+    /// For a meter that ignores summer time.
     #[serde(default)]
     utc: bool,
 }
@@ -54,7 +72,7 @@ fn midnight() -> ClockTime {
     ClockTime::MIDNIGHT
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "i64")]
 struct Month(i8);
 

@@ -1,9 +1,11 @@
 //! The `source` key: a name, or a list of names and tables in order of preference.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -12,11 +14,13 @@ use crate::http::Origin;
 use crate::token::Secret;
 
 /// A source, with what it does not share with the others in its list.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Choice<N> {
     pub name: N,
     pub url: Option<Origin>,
+    /// Two sources cannot share one.
+    #[schemars(with = "Option<String>")]
     pub token: Option<Secret>,
     pub token_file: Option<PathBuf>,
 }
@@ -28,6 +32,17 @@ pub struct Choices<N>(pub Vec<Choice<N>>);
 impl<'de, N: Deserialize<'de>> Deserialize<'de> for Choices<N> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(ChoicesVisitor(PhantomData))
+    }
+}
+
+impl<N: JsonSchema> JsonSchema for Choices<N> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("{}s", N::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let (name, table) = (generator.subschema_for::<N>(), Choice::<N>::json_schema(generator));
+        json_schema!({ "anyOf": [name, table, { "type": "array", "items": { "anyOf": [name, table] } }] })
     }
 }
 

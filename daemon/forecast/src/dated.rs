@@ -1,10 +1,12 @@
 //! A setting that changes on known days, as taxes do.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
 use jiff::civil::Date;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{Error, IntoDeserializer, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
@@ -28,6 +30,16 @@ impl<T: Copy> Dated<T> {
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Dated<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(DatedVisitor(PhantomData))
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for Dated<T> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("Dated{}", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "anyOf": [generator.subschema_for::<T>(), generator.subschema_for::<BTreeMap<String, T>>()] })
     }
 }
 

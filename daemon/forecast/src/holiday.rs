@@ -1,12 +1,13 @@
 //! Public holidays, which count as Sundays in a tariff's periods.
 
 use jiff::civil::Date;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// Any day of any year is a day of this one.
 const LEAP_YEAR: i16 = 2000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub enum Holiday {
     Yearly {

@@ -8,6 +8,7 @@ use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};
 use reqwest::header::{self, HeaderMap, HeaderName};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url, redirect};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -23,9 +24,10 @@ const FETCH_TIME: Duration = Duration::from_secs(60);
 const MOST_REDIRECTS: usize = 3;
 
 /// A scheme, host and port.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-pub struct Origin(Url);
+#[schemars(rename = "SourceOrigin")]
+pub struct Origin(#[schemars(with = "String")] Url);
 
 impl TryFrom<String> for Origin {
     type Error = &'static str;

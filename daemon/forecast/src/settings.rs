@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use mahas_protocol::forecast::{SolarPoint, TariffPoint, WeatherPoint};
 use mahas_protocol::{Home, Invalid, Price};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::calendar::{Hours, Period};
@@ -19,76 +20,160 @@ use crate::source::{Setup, Source};
 use crate::sources::{Login, Name, Plane, SolarSource, TariffSource, TempoPrices, WeatherSource};
 use crate::token::{Secret, Token};
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Forecasts")]
 pub struct Settings {
+    /// Prices.
     pub tariff: Option<TariffSettings>,
+    /// The weather forecast.
     pub weather: Option<WeatherSettings>,
+    /// A forecast of solar production.
     pub solar: Option<SolarSettings>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # `[tariff]`
+///
+/// Amounts are in the home's currency per kWh. With a wholesale price, import costs `(wholesale - support + fee_per_kwh
+/// + tax_per_kwh + grid fee) × (1 + vat_percent / 100)`. A final price gets only the grid fee and its VAT. A dated key
+/// is one value, or a table by first day: `{ 2026-01-01 = 0.10, 2027-01-01 = 0.09 }`.
+///
+/// | `source` | Price | Needs |
+/// |---|---|---|
+/// | `energy-charts` | Wholesale; some zones for private use only | `zone` |
+/// | `entsoe` | Wholesale | `zone`, `token` |
+/// | `awattar` | Wholesale, `AT` and `DE-LU` | `zone` |
+/// | `nord-pool` | Wholesale; its terms restrict automatic use | `zone` |
+/// | `file`, `mqtt` | Wholesale | `path`; messages on `mahas/forecast/tariff/set` |
+/// | `home-assistant` | Wholesale, from Nord Pool, ENTSO-E or Tibber there | `via`, `entity` |
+/// | `octopus` | Final | `product`, `region` |
+/// | `tibber` | Final | `token` |
+/// | `tempo` | Final | `tempo`, and an RTE application's `id:secret` as `token` |
+/// | `linky` | Final | `tempo`, or `per_kwh` and `off_peak_per_kwh` |
+/// | `schedule` | Final | `per_kwh` |
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Tariff")]
 pub struct TariffSettings {
-    /// Of a [`NationalTariff`].
+    /// A national tariff, from `mahas tariffs`. Any other key takes the place of its own.
     name: Option<String>,
+    /// One, or a list in which each fills what those before it leave open. An entry may be a table with `name`, and its
+    /// own `url`, `token` or `token_file`.
     pub(crate) source: Option<Choices<TariffSource>>,
+    /// Replaces the source's scheme, host and port.
     url: Option<Origin>,
+    /// Default: the systemd credential `<source>-token`.
+    #[schemars(with = "Option<String>")]
     token: Option<Secret>,
+    /// A file that holds it, read at each fetch.
     token_file: Option<PathBuf>,
+    /// A CSV file of up to 3 MiB with the columns `start` and `import`, and optionally `end` and `export`. Headings may
+    /// name units such as `MWh` or `ct`. It is read again when it changes.
     pub(crate) path: Option<PathBuf>,
+    /// A connection to Home Assistant.
     pub(crate) via: Option<String>,
+    /// Its price entity. Leave out the fees that this already includes.
     pub(crate) entity: Option<String>,
+    /// The entity's list of prices, if not the usual one.
     pub(crate) attribute: Option<String>,
+    /// A bidding zone such as `NL`, `DE-LU` or `NO1`.
     pub(crate) zone: Option<String>,
+    /// Of `E-1R-AGILE-24-10-01-C`, the part `AGILE-24-10-01`. Two-register tariffs need `schedule`.
     pub(crate) product: Option<String>,
+    /// Octopus's product for export.
     pub(crate) export_product: Option<String>,
+    /// The letter that ends an Octopus tariff code.
     pub(crate) region: Option<String>,
+    /// For Octopus. Default: `true`.
     pub(crate) direct_debit: Option<bool>,
+    /// For a Tibber account with several homes.
     pub(crate) home_id: Option<String>,
+    /// The six prices of Tempo.
     pub(crate) tempo: Option<TempoPrices>,
+    /// The price outside any period.
     pub(crate) per_kwh: Option<Price>,
+    /// The price in the `off_peak` hours.
     pub(crate) off_peak_per_kwh: Option<Price>,
+    /// Periods with other prices.
     pub(crate) schedule: Option<Vec<Period>>,
+    /// They come after the periods that have a price.
     pub(crate) off_peak: Option<Vec<Hours>>,
+    /// Days that count as Sundays, such as `"12-25"`, `"easter+1"` or `"2027-06-25"`.
     pub(crate) holidays: Option<Vec<Holiday>>,
+    /// What a unit of the source's currency costs in yours. Without it, another currency is an error.
     pub(crate) exchange_rate: Option<f64>,
+    /// The contract bills each hour's mean of the quarter-hour prices.
     pub(crate) hourly_average: Option<bool>,
+    /// Takes the place of the wholesale price for import. Dated.
     pub(crate) fixed_per_kwh: Option<Dated<Price>>,
+    /// Support is paid on what the hour's wholesale price is above this. Dated.
     pub(crate) support_above_per_kwh: Option<Dated<Price>>,
+    /// The share of that which is paid.
     pub(crate) support_percent: Option<f64>,
+    /// The supplier's margin, before VAT. Dated.
     pub(crate) fee_per_kwh: Option<Dated<Price>>,
+    /// The energy tax, before VAT. Dated.
     pub(crate) tax_per_kwh: Option<Dated<Price>>,
+    /// `21` for 21 %.
     pub(crate) vat_percent: Option<f64>,
+    /// Outside any period, before VAT.
     pub(crate) grid_fee_per_kwh: Option<Price>,
+    /// In the `off_peak` hours.
     pub(crate) off_peak_grid_fee_per_kwh: Option<Price>,
+    /// Periods with another grid fee.
     pub(crate) grid_fees: Option<Vec<Period>>,
+    /// A fixed price for export, where the source gives none. With no price, export earns nothing.
     pub(crate) export_per_kwh: Option<Price>,
+    /// Export earns the source's price less this.
     pub(crate) export_fee_per_kwh: Option<Price>,
+    /// Export earns nothing while the wholesale price is negative.
     pub(crate) export_unpaid_below_zero: Option<bool>,
+    /// Export also earns `tax_per_kwh` and VAT. Dated.
     pub(crate) net_metering: Option<Dated<bool>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # `[weather]`
+///
+/// Services are sent the home's place, rounded to three decimals. `open-meteo` is free for non-commercial use. The
+/// sunshine of `met-norway` and `home-assistant` is estimated from clouds.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Weather")]
 pub struct WeatherSettings {
+    /// As in `[tariff]`.
     source: Choices<WeatherSource>,
+    /// Replaces the source's scheme, host and port.
     url: Option<Origin>,
+    /// For Open-Meteo's paid service.
+    #[schemars(with = "Option<String>")]
     token: Option<Secret>,
+    /// A file that holds it.
     token_file: Option<PathBuf>,
+    /// A CSV file with `start` and `temperature_c`, and optionally `irradiance_w_m2` and `wind_m_s`.
     pub(crate) path: Option<PathBuf>,
+    /// An e-mail or web address, which MET Norway's terms require.
     pub(crate) contact: Option<String>,
+    /// A connection to Home Assistant.
     pub(crate) via: Option<String>,
+    /// Its weather entity, with an hourly forecast.
     pub(crate) entity: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # `[solar]`
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "SolarForecast")]
 pub struct SolarSettings {
+    /// As in `[tariff]`.
     source: Choices<SolarSource>,
+    /// Replaces the source's scheme, host and port.
     url: Option<Origin>,
+    /// Optional.
+    #[schemars(with = "Option<String>")]
     token: Option<Secret>,
+    /// A file that holds it.
     token_file: Option<PathBuf>,
+    /// Up to four.
     #[serde(default)]
     pub(crate) planes: Vec<Plane>,
 }

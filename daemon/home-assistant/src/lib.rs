@@ -9,12 +9,17 @@ use std::sync::Arc;
 
 use mahas_protocol::{Home, Node};
 use mahas_store::Total;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// The `[home_assistant]` table.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+/// # `[home_assistant]`
+///
+/// Makes the agents show up in Home Assistant, by MQTT discovery.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "HomeAssistant")]
 pub struct Settings {
+    /// The one that Home Assistant listens to.
     discovery_prefix: String,
 }
 

@@ -6,6 +6,7 @@ use mahas_agents::{AgentSettings, CommonSettings, Kind};
 use mahas_drivers::Devices;
 use mahas_protocol::device::{Fallback, Flow};
 use mahas_protocol::{AgentId, Watts};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Config;
@@ -30,9 +31,9 @@ pub struct Elsewhere {
     pub driver: bool,
 }
 
-#[derive(PartialEq, Deserialize)]
+#[derive(PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Half {
+pub enum Half {
     Agent,
     Driver,
 }

@@ -7,24 +7,45 @@ use std::path::{Path, PathBuf};
 use jiff::tz::{self, TimeZone};
 use mahas_protocol::Home;
 use mahas_web::Language;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::fault::{ConfigError, suggestion};
 use super::table::Table;
 
-/// The home, its `language`, and its `state_dir` if it names one.
-pub fn read(
-    mut table: Table<'_>,
-    usual_currency: &str,
-    base_dir: &Path,
-) -> Result<(Home, Language, Option<PathBuf>), ConfigError> {
-    let timezone: Option<String> = table.take("timezone")?;
-    let (latitude, longitude) = (table.take::<f64>("latitude")?, table.take::<f64>("longitude")?);
-    let currency = table.take::<String>("currency")?.map_or(usual_currency.into(), |code| code.to_uppercase());
-    let state_dir: Option<PathBuf> = table.take("state_dir")?;
-    let language: Option<String> = table.take("language")?;
-    table.finish()?;
+/// # `[home]`
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HomeSettings {
+    /// An IANA name, such as `Europe/Oslo`. Schedules follow its wall clock.
+    timezone: String,
+    /// In degrees. Online weather and tilted panels need the place.
+    latitude: Option<f64>,
+    /// In degrees; both or neither.
+    longitude: Option<f64>,
+    /// The ISO 4217 code of all prices. Default: the named tariff's, or `EUR`.
+    currency: Option<String>,
+    /// Of notifications: `en`, `fr`, `de`, `nl` or `nb`. Default: `en`.
+    language: Option<String>,
+    /// Where the store lives. Default: `$STATE_DIRECTORY`, else `mahas` in the user's state folder.
+    state_dir: Option<PathBuf>,
+    /// Decide and explain, but switch nothing. Turning it on hands the devices back.
+    #[serde(default)]
+    watch_only: bool,
+}
 
-    let timezone = timezone.ok_or_else(|| table.missing("timezone"))?;
+/// The table once it is checked.
+pub struct Checked {
+    pub home: Home,
+    pub language: Language,
+    pub state_dir: Option<PathBuf>,
+    pub watch_only: bool,
+}
+
+pub fn read(table: &Table<'_>, usual_currency: &str, base_dir: &Path) -> Result<Checked, ConfigError> {
+    let HomeSettings { timezone, latitude, longitude, currency, language, state_dir, watch_only } =
+        table.clone().read()?;
+    let currency = currency.map_or(usual_currency.into(), |code| code.to_uppercase());
     let timezone = TimeZone::get(&timezone).map_err(|_| table.fault_at("timezone", unknown_zone(&timezone)))?;
     for (key, value, most, other) in
         [("latitude", latitude, 90.0, longitude), ("longitude", longitude, 180.0, latitude)]
@@ -48,7 +69,8 @@ pub fn read(
     let language = language.map_or(Some(Language::default()), |code| Language::from_code(&code)).ok_or_else(|| {
         table.fault_at("language", format!("expected one of {}", Language::ALL.map(Language::code).join(", ")))
     })?;
-    Ok((Home { timezone, latitude, longitude, currency }, language, state_dir.map(|dir| base_dir.join(dir))))
+    let state_dir = state_dir.map(|dir| base_dir.join(dir));
+    Ok(Checked { home: Home { timezone, latitude, longitude, currency }, language, state_dir, watch_only })
 }
 
 fn unknown_zone(name: &str) -> String {

@@ -110,7 +110,7 @@ impl Config {
     fn read(file: &Path, text: &str, base_dir: &Path) -> Result<Self, ConfigError> {
         let source = Arc::new(Source { file: file.to_owned(), text: text.trim_start_matches('\u{feff}').to_owned() });
         let mut root = Table::root(&source)?;
-        let (mut home, mut grid, agents) = (root.section("home")?, root.section("grid")?, root.section("agents")?);
+        let (home, mut grid, agents) = (root.section("home")?, root.section("grid")?, root.section("agents")?);
         let (mqtt, web, negotiation) = (root.section("mqtt")?, root.section("web")?, root.section("negotiation")?);
         let forecasts = root.split(&["tariff", "weather", "solar"]);
         let home_assistant = root.take("home_assistant")?;
@@ -119,8 +119,8 @@ impl Config {
 
         let forecasts: mahas_forecast::Settings = forecasts.read()?;
         let currency = forecasts.national_tariff().map_or("EUR", |tariff| tariff.currency.as_str());
-        let watch_only = home.take("watch_only")?.unwrap_or_default();
-        let (home, language, named_state_dir) = home::read(home, currency, base_dir)?;
+        let home::Checked { home, language, state_dir: named_state_dir, watch_only } =
+            home::read(&home, currency, base_dir)?;
         let (meter, meter_elsewhere) = (grid.take::<Meter>("meter")?, Elsewhere::take(&mut grid)?);
         let meter_has_relay = grid.take("meter_has_relay")?.unwrap_or_default();
         let (grid, negotiation) = (grid.read()?, negotiation.read()?);

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use mahas_broker::{Access, Limits, Role, Secret, Tls, User};
 use mahas_transports::secret;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
@@ -19,22 +20,38 @@ use crate::client::Endpoint;
 /// A key of the table, and what is wrong with it.
 pub type Flaw = (&'static str, String);
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+/// # `[mqtt]`
+///
+/// Without `url`, mahas is the broker. With it, `listen`, `users`, `tls` and `limits` are refused.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Mqtt")]
 pub struct MqttSettings {
+    /// Any but loopback needs users. Default: `127.0.0.1:1883`.
     pub listen: Option<SocketAddr>,
+    /// TLS for the embedded broker.
     pub tls: Option<Tls>,
+    /// Its logins, by name. With none it is anonymous.
     pub users: BTreeMap<String, User>,
+    /// Overrides of its limits, whose keys `broker-config/defaults.toml` explains.
     pub limits: Limits,
+    /// Your own broker: `mqtt://HOST[:1883]` or `mqtts://HOST[:8883]`.
     pub url: Option<BrokerUrl>,
+    /// The login there, or that of commands such as `mahas agent`. Default: the first owner whose password is not
+    /// hashed.
     pub username: Option<String>,
+    /// For that login.
+    #[schemars(with = "Option<String>")]
     pub password: Option<Secret>,
+    /// A file that holds it.
     pub password_file: Option<PathBuf>,
+    /// PEM: the only authorities trusted for `mqtts://`. Default: the system's.
     pub ca_file: Option<PathBuf>,
+    /// A cut link to your broker is noticed within twice this. Default: 10.
     pub keep_alive_s: Option<NonZeroU16>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct BrokerUrl {
     host: String,

@@ -6,6 +6,7 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use super::fault::{ConfigError, FaultKind, Source, suggestion};
 
+#[derive(Clone)]
 pub struct Table<'s> {
     source: &'s Source,
     path: Vec<String>,

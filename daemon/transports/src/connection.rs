@@ -1,9 +1,11 @@
 //! A `[connections.X]` table. A new kind is one file in this crate and one line in `kinds!`.
 
+use std::borrow::Cow;
 use std::net::SocketAddr;
 use std::path::Path;
 
 use mahas_protocol::Invalid;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
 
 use crate::Port;
@@ -65,6 +67,28 @@ macro_rules! kinds {
             /// Serves the port until it is dropped. It must have been checked and loaded.
             pub async fn run(self, port: Port) {
                 match self.0 { $(Kind::$variant(settings) => settings.run(port).await,)* }
+            }
+        }
+
+        impl JsonSchema for Connection {
+            fn schema_name() -> Cow<'static, str> {
+                "Connection".into()
+            }
+
+            fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+                let kinds = [$(json_schema!({
+                    "properties": { "kind": { "const": $name } },
+                    "allOf": [generator.subschema_for::<$settings>()],
+                })),*];
+                json_schema!({
+                    "title": "`[connections.NAME]`",
+                    "description": "The way to devices that are not on MQTT; up to 200. A slow one holds up no other. \
+                        A peer has 5 s to answer with at most 64 KiB, and a request that has waited 5 s is not sent. \
+                        A broken connection is retried at most 30 s apart, and its devices count as offline meanwhile.",
+                    "properties": { "kind": { "description": "One of those below.", "enum": Self::KINDS } },
+                    "required": ["kind"],
+                    "anyOf": kinds,
+                })
             }
         }
     };

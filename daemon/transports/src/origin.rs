@@ -1,9 +1,11 @@
 use reqwest::Url;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The `url` of a connection: a scheme, host and port.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(rename = "ConnectionOrigin")]
 pub(crate) struct Origin(String);
 
 impl TryFrom<String> for Origin {

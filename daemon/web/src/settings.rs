@@ -9,9 +9,10 @@ use crate::guard::Rules;
 use crate::login::{Credentials, USUAL_USERNAME};
 use crate::tls::Tls;
 
-/// The `[web]` table.
+/// # `[web]`
 #[derive(Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Web")]
 pub struct Settings {
     /// The address and port of the page. Default: `127.0.0.1:8410`.
     pub listen: SocketAddr,

@@ -108,12 +108,12 @@ fn a_higher_peak_is_bought_only_when_it_pays() {
         kw(&[plan(&problem).unwrap().peak.unwrap()])[0]
     };
     let steps = |price| PeakCharge::Steps(vec![(Watts::new(4000), Money(0.0)), (Watts::new(8000), Money(price))]);
-    let linear = |price| PeakCharge::Linear { paid: Watts::new(4000), per_kw: Money(price), shares: vec![1.0; 2] };
+    let linear = |price| PeakCharge::Linear { paid: Watts::new(4000), per_kw: Money(price) };
     assert_eq!(
         [peak_for(steps(0.5)), peak_for(steps(0.7)), peak_for(linear(0.2)), peak_for(linear(0.4))],
         [8.0, 4.0, 6.0, 4.0]
     );
-    let halved = PeakCharge::Linear { paid: Watts::new(1000), per_kw: Money(0.4), shares: vec![0.5, 1.0] };
+    let halved = PeakCharge::Weighted { paid: Watts::new(1000), per_kw: Money(0.4), shares: vec![0.5, 1.0] };
     assert_eq!(peak_for(halved), 3.0, "all 6 kWh go in the hour that counts by half");
 }
 

@@ -90,7 +90,7 @@ fn any_house(seed: u64, offers: usize) -> Problem {
     }
     if random.u8(0..3) == 0 {
         let (paid, per_kw) = (Watts::new(random.i64(0..5000)), Money(between(random, 0.0, 2.0)));
-        problem.peak = Some(PeakCharge::Linear { paid, per_kw, shares: vec![1.0; problem.slots.len()] });
+        problem.peak = Some(PeakCharge::Linear { paid, per_kw });
     }
     for offer in &mut problem.offers {
         offer.worth = Money([0.0, 0.2, 1.0, 1.0, 10.0][random.usize(0..5)]);

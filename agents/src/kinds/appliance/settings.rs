@@ -2,6 +2,7 @@
 
 use mahas_protocol::device::{Equipment, Fallback, Roles};
 use mahas_protocol::{Home, Invalid, Watts};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Appliance;
@@ -9,13 +10,22 @@ use crate::House;
 use crate::equipment::Behaviour;
 use crate::kinds::{KindSettings, load};
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # appliance
+///
+/// A washer, dryer, dishwasher or oven on a metering plug. Start it as usual. If a later start is better it is paused
+/// within its first two minutes, and after that never cut. It must go on by itself when power returns. An order placed
+/// before the start, or up to ten minutes after it, gives the deadline.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Appliance")]
 pub struct Settings {
+    /// Its highest draw.
     pub(super) power_w: Watts,
+    /// A programme's length, until that is learned.
     #[serde(default = "two_hours")]
     pub(super) duration_min: f64,
-    /// Without an order, how long a start may be put off. 0 for an oven.
+    /// How long a start without an order may be put off. **Set 0 for an oven**, and for anything else that should not
+    /// start unattended.
     #[serde(default = "a_night")]
     pub(super) max_delay_min: f64,
     /// More than this is a programme, less is standby.

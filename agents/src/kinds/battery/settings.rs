@@ -2,6 +2,7 @@
 
 use mahas_protocol::device::{Equipment, Fallback, Flow, Roles, SetpointKind};
 use mahas_protocol::{Home, Invalid, Kwh, Price, Watts};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Battery;
@@ -9,17 +10,29 @@ use crate::House;
 use crate::equipment::Behaviour;
 use crate::kinds::KindSettings;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # battery
+///
+/// It needs a `sensor` in `%` and, without a `setpoint` in watts, a `meter`.
+///
+/// | `setpoint` | Behaviour |
+/// |---|---|
+/// | In `W` or `kW` | Buys, sells or balances by the plan, and discharges before a room has to suffer |
+/// | With `modes` | The inverter balances the house. mahas holds it, or charges it from the grid; it does not sell |
+/// | None | Only watched and foreseen. Nothing can keep it from covering a car at night |
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Battery")]
 pub struct Settings {
+    /// The most that it charges or discharges.
     pub(super) power_w: Watts,
+    /// Usable.
     pub(super) capacity_kwh: Kwh,
     /// Of the round trip.
     #[serde(default = "usual_efficiency")]
     pub(super) efficiency: f64,
-    /// For each kWh that it delivers.
+    /// It is not cycled for less than this for each kWh delivered. Default: about 2 euro cents.
     pub(super) wear_per_kwh: Option<Price>,
-    /// The plan leaves this much; only an overload may use it.
+    /// The plan leaves this much; only an overload may use it. If it is only watched, the inverter's own floor.
     #[serde(default)]
     pub(super) reserve_percent: f64,
 }

@@ -2,6 +2,7 @@
 
 use mahas_protocol::device::{Equipment, Fallback, Roles};
 use mahas_protocol::{ClockTime, Days, Home, Invalid, Kwh, Watts};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Charger;
@@ -15,31 +16,55 @@ pub const LARGEST_KWH: f64 = 250.0;
 /// Two for each day of the week.
 const MOST_DEPARTURES: usize = 14;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # ev-charger
+///
+/// With `departures`, plugging in is enough. Without, it charges for an order, when boosted, or with `surplus_only`. It
+/// takes a surplus unless selling pays more, and the cheapest hours for the rest, aiming to finish half an hour early.
+/// A car that takes less than it is offered, or needs more than 6 A to start, is planned with as it behaves.
+///
+/// ```toml
+/// [agents.car]
+/// kind = "ev-charger"
+/// power_w = 11040
+/// departures = [{ days = "weekdays", at = "07:30", energy_kwh = 15 }]
+/// setpoint = { dialect = "go-e", topic = "go-eCharger/012345", unit = "A", phases = 3 }
+/// ```
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "EvCharger")]
 pub struct Settings {
+    /// The charger's most.
     power_w: Watts,
-    /// Default: the least that the set-point takes, or 6 A on one phase.
+    /// The least that is offered. Default: the set-point's least, or 6 A on one phase.
     pub(super) min_power_w: Option<Watts>,
+    /// Beyond the minimum, only power that would leave the house. A battery fills first.
     #[serde(default)]
     pub(super) surplus_only: bool,
+    /// Up to 14.
     #[serde(default)]
     pub(super) departures: Vec<Departure>,
+    /// Charged at once after plugging in, whatever the price.
     #[serde(default)]
     pub(super) minimum_kwh: Kwh,
+    /// Charged at once, whatever the price.
     #[serde(default)]
     pub(super) minimum_percent: f64,
-    /// The car's.
+    /// The car's. A percentage needs it, and a `sensor` in `%`.
     pub(super) capacity_kwh: Option<Kwh>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+/// # A departure
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Departure {
+    /// When it holds. Default: daily.
     #[serde(default)]
     pub days: Days,
+    /// When the car leaves.
     pub at: ClockTime,
+    /// Counts from plugging in or from the departure before, whichever is later.
     pub energy_kwh: Option<Kwh>,
+    /// Holds once the car has told its charge. Until then `energy_kwh` does, or an arrival with 30 %.
     pub percent: Option<f64>,
 }
 

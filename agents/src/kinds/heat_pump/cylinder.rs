@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 use mahas_protocol::anticipation::{Slot, Store};
 use mahas_protocol::device::Quantity;
 use mahas_protocol::{Comfort, Context, Fixed, Invalid, Memory, Satisfaction, Watts};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::climate::Space;
@@ -27,10 +28,16 @@ const SLOTS_AHEAD: usize = 4;
 /// What SG-Ready's boost commonly adds.
 const USUAL_BOOST_K: f64 = 5.0;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # A heat pump's tank
+///
+/// It needs a sensor with `quantity = "tank_temperature"`.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "HeatPumpTank")]
 pub struct Settings {
+    /// Its volume.
     litres: f64,
+    /// At the tap.
     #[serde(default = "hot_water")]
     comfort: Comfort,
     /// What the machine heats it to by itself.
@@ -38,7 +45,7 @@ pub struct Settings {
     thermostat_c: f64,
     /// What it heats it to under the boost contact. Default: 5 K more.
     boost_c: Option<f64>,
-    /// 0 turns off the alarm about the weekly 60 °C.
+    /// An alarm is raised if the machine's own programme does not reach 60 °C this often; 0 for none.
     #[serde(default = "a_week")]
     hygiene_days: u8,
 }

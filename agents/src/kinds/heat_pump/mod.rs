@@ -11,6 +11,7 @@ use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::{ComfortPeriod, WishKind};
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Quantity, Roles, SetpointKind};
 use mahas_protocol::{Celsius, Comfort, Context, Doing, Home, Invalid, Memory, Now, Watts, emergency};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::contacts::{Contacts, Signal};
@@ -33,20 +34,49 @@ const OUTLOOK_HOURS: f64 = 1.0 / 3.0;
 /// The same while the tank is short, or nothing is known of the rooms.
 const PRESSING: f64 = 20.0;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # heat-pump
+///
+/// One machine with its own controller, which heats the rooms and perhaps a tank. It needs a `meter`, and a `sensor` in
+/// a room that stands for the house. For an air-to-air unit, a `room` with `cop` is enough. Until its model has proved
+/// itself, and at flat prices, its contacts are left open.
+///
+/// ```toml
+/// [agents.pump]
+/// kind = "heat-pump"
+/// power_w = 2500
+/// switch = { dialect = "tasmota", topic = "sg", channel = 1, invert = true }   # closed blocks it
+/// boost = { dialect = "tasmota", topic = "sg", channel = 2 }
+/// meter = { dialect = "generic", topic = "pump/power", unit = "W" }
+/// sensor = { dialect = "generic", topic = "living/temperature", unit = "C" }
+/// ```
+///
+/// | Control | Use |
+/// |---|---|
+/// | `switch` | Blocks for a price about three times a day at most, and for the limit at any time |
+/// | `boost` | SG-Ready's other contact, for when the plan stores heat or the rooms are cold |
+/// | `setpoint` in °C | Steered as a room's thermostat is |
+/// | `setpoint` in K | A curve's offset, changed at most hourly. It frees no power in an overload |
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "HeatPump")]
 pub struct Settings {
+    /// The most that the compressor draws. More is taken for a backup heater.
     power_w: Watts,
     /// Heat per watt at 7 °C outside.
     #[serde(default = "usual_cop")]
     cop: f64,
+    /// Of the rooms.
     #[serde(default = "living_room")]
     comfort: Comfort,
+    /// Other bands for stretches of the week.
     #[serde(default)]
     schedule: Vec<ComfortPeriod>,
+    /// Held while you are away.
     #[serde(default = "away")]
     away_c: f64,
+    /// The tank that it also heats.
     tank: Option<cylinder::Settings>,
+    /// The longest block for a price; under 20 for none.
     #[serde(default = "two_hours")]
     max_block_min: u16,
     /// The offset that makes the rooms a kelvin warmer.

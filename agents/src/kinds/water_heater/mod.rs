@@ -11,6 +11,7 @@ use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::{ComfortPeriod, WishKind};
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Roles, Setting};
 use mahas_protocol::{Celsius, Comfort, Context, Home, Invalid, Memory, Now, Watts, emergency, hours_between};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::control::{TOLERANCE_K, Why};
@@ -50,22 +51,34 @@ const PROBE_ERROR_K: f64 = 0.5;
 /// So far above its last cut-out, the thermostat has been turned up.
 const TURNED_UP_K: f64 = 3.0;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # water-heater
+///
+/// A tank with an element or a heat pump, and its own thermostat behind the switch. Set that to 60 °C or more. The
+/// agent learns when water is used, and whether it lies in layers; a probe may be at any height.
+///
+/// Without a probe, the tank is known to be full when its thermostat opens, as its meter or the mains shows. It is then
+/// filled at least every 30 hours, and a day of twice the usual use can empty a small one unnoticed.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "WaterHeater")]
 pub struct Settings {
+    /// For a heat-pump tank, with its element.
     power_w: Watts,
+    /// Its volume.
     litres: f64,
+    /// At the tap, from 0 to 90 °C. Only hygiene heats it beyond the third number.
     #[serde(default = "hot_water")]
     comfort: Comfort,
+    /// Other bands for stretches of the week.
     #[serde(default)]
     schedule: Vec<ComfortPeriod>,
-    /// 0 turns the weekly 60 °C off.
+    /// It reaches 60 °C at least this often, at a cheap time; 0 for never.
     #[serde(default = "a_week")]
     hygiene_days: u8,
     /// Where the heater's own thermostat is set, until a probe has shown it.
     #[serde(default = "usual_thermostat")]
     thermostat_c: f64,
-    /// Makes it a heat-pump tank from the start. One on a meter is recognised anyway.
+    /// Makes it a heat-pump tank: heat per watt with the water at 45 °C. One on a meter is recognised anyway.
     cop: Option<f64>,
 }
 

@@ -6,6 +6,7 @@ use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use mahas_protocol::Invalid;
+use schemars::{Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::{Map, Value};
@@ -171,6 +172,13 @@ pub(crate) fn read<K: Keys + DeserializeOwned>(table: Table) -> Result<Arc<dyn K
         }
     })?;
     Ok(Arc::new(keys))
+}
+
+pub(super) fn of_every_dialect(generator: &mut SchemaGenerator) -> Schema {
+    let on_mqtt = generator.subschema_for::<Mqtt>();
+    let others = via::VIA_DIALECTS.iter().map(|entry| (entry.schema)(generator));
+    let dialects: Vec<Schema> = [on_mqtt].into_iter().chain(others).collect();
+    json_schema!({ "anyOf": dialects })
 }
 
 impl<'de> Deserialize<'de> for Device {

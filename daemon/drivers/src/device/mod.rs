@@ -10,29 +10,50 @@ use mahas_protocol::Invalid;
 use mahas_protocol::device::Fallback;
 pub(crate) use mahas_protocol::device::Quantity;
 pub(crate) use modes::Modes;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::via::{Need, Via};
 
 const USUAL_VOLTS: f64 = 230.0;
 
-#[derive(Clone, Debug)]
+/// # Every device
+///
+/// A table in one of an agent's roles, or `[grid] meter`. It has these keys, and those of one of the sections below. A
+/// key that would have no effect in its role is refused. Payloads over 64 KiB and impossible values are ignored.
+#[derive(Clone, Debug, JsonSchema)]
 pub(crate) struct Device {
-    /// `None` on MQTT.
+    /// The name of its connection. Without it, the device is on MQTT.
+    #[schemars(with = "Option<String>")]
     pub via: Option<Via>,
+    #[schemars(flatten, schema_with = "keys::of_every_dialect")]
     pub keys: Arc<dyn Keys>,
+    /// It also names the quantity: `%` is a charge or, for a set-point, a share of the rating, and `K` shifts a heat
+    /// pump's curve. `VA` are taken as watts. A sensor's default is `C`.
     pub unit: Option<Unit>,
+    /// Reads only this from a sensor.
     pub quantity: Option<Quantity>,
-    /// Flips the sign of a power, a sensor's yes and no, or a switch's on and off.
+    /// Flips the sign of a power, a sensor's yes and no, or a switch that blocks its load when closed.
+    #[schemars(default)]
     pub invert: bool,
+    /// Its dead-man timer, where the driver cannot find that out.
     pub timer: Option<TimerChoice>,
+    /// What a set-point is a multiple of. Default: 1, or 0.001 for kW and 0.5 for degrees.
     pub step: Option<f64>,
+    /// In its own unit. Less is sent as 0; a temperature is raised to it, and is never below 7 °C.
     pub min: Option<f64>,
+    /// In its own unit. Default for `K`: 10.
     pub max: Option<f64>,
+    /// How long it may take to obey a set-point. Default: 15, or 45 for `evcc`.
     pub settle_s: Option<u32>,
+    /// With `volts`, turns amperes into watts. A set-point in `A` must give it.
     pub phases: Option<u8>,
+    /// Default: 230.
     pub volts: Option<f64>,
+    /// In place of `unit`, for a battery that takes modes.
     pub modes: Option<Modes>,
+    /// For an `evcc` or `go-e` charger that can also charge on one phase. It stays counted on three.
+    #[schemars(default)]
     pub switches_phases: bool,
 }
 
@@ -91,7 +112,8 @@ impl Role {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[schemars(rename = "DeviceUnit")]
 pub(crate) enum Unit {
     W,
     #[serde(rename = "kW")]
@@ -132,8 +154,9 @@ impl Unit {
 }
 
 /// The owner's word on the dead-man timer, where the driver cannot find out by itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "Timer")]
 pub(crate) enum TimerChoice {
     None,
     /// The owner has set one on the device, and each command restarts it.

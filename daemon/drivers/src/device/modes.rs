@@ -2,6 +2,7 @@
 
 use mahas_protocol::Invalid;
 use mahas_protocol::device::BatteryMode;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -9,12 +10,17 @@ use crate::payload;
 
 const LONGEST_WORD: usize = 64;
 
-/// Each is a word or a number.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # A battery's modes
+///
+/// Each is the device's word or number.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Modes {
+    /// It balances the house.
     normal: Value,
+    /// It does not discharge.
     hold: Value,
+    /// It charges from the grid.
     charge: Value,
 }
 

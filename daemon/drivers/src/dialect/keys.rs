@@ -3,6 +3,7 @@
 use std::fmt;
 
 use mahas_protocol::Invalid;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, Visitor};
 
@@ -13,29 +14,74 @@ use crate::payload::Words;
 
 const LONGEST_TOPIC: usize = 512;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # On MQTT
+///
+/// | `dialect` | `topic` | `channel` |
+/// |---|---|---|
+/// | `tasmota` | Its `Topic`, or a full one such as `home/%prefix%/heater` | From 1 |
+/// | `shelly` | Its MQTT prefix | From 0; add-on probes from 100 |
+/// | `shelly-gen1` | `shellies/shellyplug-s-A1B2C3` | From 0 |
+/// | `zigbee2mqtt` | `zigbee2mqtt/<friendly name>` | The suffix, such as `l1` |
+/// | `esphome` | Its name or `topic_prefix` | The switch's name; default `relay` |
+/// | `generic` | The exact topic | |
+/// | `dsmr-reader` | `dsmr/json` or `dsmr/reading` | |
+/// | `ams` | Its publish topic | |
+/// | `linky` | `tele/linky/SENSOR` or `zigbee2mqtt/linky` | |
+/// | `victron` | `N/<portal id>`, after any prefix | |
+/// | `home-assistant` | `<base>/<domain>/<object>` of a statestream | |
+/// | `evcc`, `go-e` | `evcc/loadpoints/1`, `go-eCharger/<serial>` | |
+///
+/// - **Tasmota** has `PowerDelta` set to 20 W, and `PulseTime` used before firmware 13.4. For a heater set
+///   `PowerOnState 0`, and for a dimmer `SaveData 3600`.
+/// - **Shelly** needs RPC over MQTT and its notifications, which are on by default.
+/// - **Zigbee2MQTT** needs `availability` and `last_seen`. A valve is a set-point in `C`; a pilot wire is a switch with
+///   `field = "pilot_wire_mode"`.
+/// - **A ZLinky** reports once a minute until you reconfigure it, so an overload is met that late.
+/// - **Victron** is steered by the override of the ESS grid set-point, which is not stored in flash.
+/// - **Chargers** need `unit = "A"` and `phases`, and a go-e must have MQTT writes enabled.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "MqttDevice")]
 pub(crate) struct Mqtt {
+    /// Its firmware.
     pub dialect: &'static Entry,
+    /// See above.
     pub topic: String,
+    /// See above. Without one, a meter's channels are added up as phases.
+    #[schemars(with = "Option<serde_json::Value>")]
     pub channel: Option<Channel>,
+    /// A dotted path into a JSON payload, such as `data.P`. On `shelly-gen1` the rest of a topic, and on `esphome` a
+    /// name.
     pub field: Option<String>,
+    /// Says `online` or `offline`.
     pub availability_topic: Option<String>,
 
+    /// Where a `generic` device is commanded. Without it a set-point goes to `topic`, and is not read back.
     pub command_topic: Option<String>,
+    /// Default: `ON`, or `comfort` for a pilot wire. In any payload, `{deadman_s}` stands for that number.
     pub payload_on: Option<String>,
+    /// Default: `OFF`, or `off` for a pilot wire.
     pub payload_off: Option<String>,
+    /// Its words for on, beside `on`, `true`, `1` and `yes`.
     pub state_on: Option<Words>,
+    /// Its words for off.
     pub state_off: Option<Words>,
     /// A set-point's message, in which `{value}` stands for the number.
     pub payload: Option<String>,
 
+    /// Where a meter gives export apart from import.
     pub export_topic: Option<String>,
+    /// The same, within a payload.
     pub export_field: Option<String>,
+    /// A meter's phases. With no `field`, the total is their sum.
     pub phase_topics: Option<[String; 3]>,
+    /// The same, within a payload.
     pub phase_fields: Option<[String; 3]>,
+    /// Each phase's export.
     pub phase_export_topics: Option<[String; 3]>,
+    /// The same, within a payload.
     pub phase_export_fields: Option<[String; 3]>,
+    /// If not `unit`. Currents without a sign get the directions that add up best.
     pub phase_unit: Option<Unit>,
 }
 

@@ -17,12 +17,14 @@ mod tasmota;
 mod victron;
 mod zigbee2mqtt;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
 use mahas_protocol::device::{Equipment, Fallback, Phases};
 use mahas_protocol::via::Route;
 use mahas_protocol::{AgentId, Instant, Invalid, Message};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
@@ -160,6 +162,16 @@ impl<'de> Deserialize<'de> for &'static Entry {
         let name = String::deserialize(deserializer)?;
         let found = DIALECTS.iter().copied().find(|entry| entry.name == name);
         found.ok_or_else(|| de::Error::unknown_variant(&name, &NAMES))
+    }
+}
+
+impl JsonSchema for Entry {
+    fn schema_name() -> Cow<'static, str> {
+        "Dialect".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "enum": DIALECTS.iter().map(|entry| entry.name).collect::<Vec<_>>() })
     }
 }
 

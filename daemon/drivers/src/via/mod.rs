@@ -13,12 +13,14 @@ pub(crate) use connection::Connection;
 use mahas_protocol::Message;
 use mahas_protocol::via::{Heard, Route};
 pub use modbus::profile_names as modbus_profiles;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
 
 use crate::device::{Keys, Table, read};
 use crate::survey::Findings;
 
 /// The first that claims a table reads it.
-const VIA_DIALECTS: &[&Entry] = &[
+pub(crate) const VIA_DIALECTS: &[&Entry] = &[
     &home_assistant::ENTRY,
     &http::fronius::ENTRY,
     &http::generic::ENTRY,
@@ -41,6 +43,13 @@ pub(crate) struct Entry {
     pub kind: &'static str,
     pub claims: fn(&Table) -> bool,
     pub read: fn(Table) -> Result<Arc<dyn Keys>, String>,
+    pub schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+impl Entry {
+    const fn of<K: Keys + DeserializeOwned + JsonSchema>(kind: &'static str, claims: fn(&Table) -> bool) -> Self {
+        Self { kind, claims, read: read::<K>, schema: SchemaGenerator::subschema_for::<K> }
+    }
 }
 
 /// Looks for the devices behind one kind of connection, with questions only.

@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::forecast::{Forecast, SolarPoint};
 use mahas_protocol::{Invalid, Watts};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::calendar::day_at;
@@ -18,11 +19,14 @@ use crate::token::Token;
 const MOST_PLANES: usize = 4;
 const MOST_DAYS: i64 = 8;
 
-/// Panels that face the same way.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+/// # A plane of `[solar]`
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "ForecastPlane")]
 pub struct Plane {
+    /// Of these panels.
     peak_w: Watts,
+    /// In degrees.
     tilt: f64,
     /// 0 south, -90 east, 90 west.
     azimuth: f64,

@@ -1,10 +1,8 @@
 //! Weather from MET Norway's Locationforecast, which has cloud cover but no irradiance.
 
-use std::f64::consts::TAU;
-
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::forecast::WeatherPoint;
-use mahas_protocol::{Celsius, Invalid, hours_between};
+use mahas_protocol::{Celsius, Invalid, Sun, hours_between};
 use reqwest::{Method, StatusCode, header};
 use serde::Deserialize;
 
@@ -124,15 +122,6 @@ impl MetNorway {
 
 /// Kasten and Czeplak's (1980) fit of global irradiance to the sun's height and the cloud cover.
 pub fn irradiance([latitude, longitude]: [f64; 2], time: Timestamp, cloud_percent: f64) -> f64 {
-    // Days since noon of 1 January 2000, for the almanac's low-precision position of the sun.
-    let days = (time.as_second() - 946_728_000) as f64 / 86_400.0;
-    let anomaly = (357.528 + 0.985_600_3 * days).to_radians();
-    let ecliptic = (280.460 + 0.985_647_4 * days + 1.915 * anomaly.sin()).to_radians();
-    let tilt = 23.44f64.to_radians();
-    let declination = (tilt.sin() * ecliptic.sin()).asin();
-    let ascension = (tilt.cos() * ecliptic.sin()).atan2(ecliptic.cos());
-    let hour_angle = ((280.460_6 + 360.985_647_366 * days + longitude).to_radians() - ascension) % TAU;
-    let latitude = latitude.to_radians();
-    let height = latitude.sin() * declination.sin() + latitude.cos() * declination.cos() * hour_angle.cos();
+    let height = Sun::at(time, latitude, longitude).height();
     (910.0 * height - 30.0).max(0.0) * (1.0 - 0.75 * (cloud_percent / 100.0).clamp(0.0, 1.0).powf(3.4))
 }

@@ -18,6 +18,7 @@ mod tibber;
 
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::forecast::{SolarPoint, TariffPoint, WeatherPoint};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::forecast_solar::Plane;
@@ -39,7 +40,7 @@ pub trait Name {
 
 macro_rules! sources {
     ($name:ident, $settings:ty, $point:ty, { $($variant:ident $text:literal $build:path,)* }) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
         pub enum $name {
             $(#[serde(rename = $text)] $variant,)*
         }

@@ -8,6 +8,7 @@ use mahas_protocol::Price;
 use mahas_protocol::device::TempoColour;
 use mahas_protocol::forecast::TariffPoint;
 use reqwest::Method;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::calendar::{day_at, market_zone};
@@ -20,18 +21,26 @@ use crate::token::Token;
 /// A colour holds from their start until the same hour of the next day.
 pub const TEMPO_PEAK_HOURS: Range<i8> = 6..22;
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+/// # Tempo's prices
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TempoPrices {
+    /// On blue days.
     blue: DayPrices,
+    /// On white days.
     white: DayPrices,
+    /// On red days.
     red: DayPrices,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+/// # A Tempo day's prices
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "TempoDay")]
 struct DayPrices {
+    /// From 06:00 to 22:00.
     peak_per_kwh: Price,
+    /// In the night.
     off_peak_per_kwh: Price,
 }
 

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use mahas_protocol::Invalid;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::socket::LoginFailure;
@@ -25,12 +26,17 @@ const SUPERVISOR_SOCKET: &str = "ws://supervisor/core/websocket";
 /// Home Assistant notifies its owner of each refused login, and may ban the address after a few.
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(600);
 
-/// Without `url`, it is the Home Assistant whose add-on this is.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # home-assistant
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "HomeAssistantConnection")]
 pub(crate) struct Settings {
+    /// Scheme, host and port. Without it, the Home Assistant whose add-on this is.
     url: Option<Origin>,
+    /// A long-lived access token, best an administrator's.
+    #[schemars(with = "Option<String>")]
     token: Option<Secret>,
+    /// A file that holds it.
     token_file: Option<PathBuf>,
 }
 

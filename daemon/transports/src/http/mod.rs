@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use mahas_protocol::Invalid;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::client::{Client, Trouble};
@@ -16,15 +17,26 @@ const FAILURES_BEFORE_OFFLINE: u32 = 2;
 /// A mains meter that is back should not wait long to be noticed.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # http
+///
+/// One device. It gets one request at a time; no redirect is followed and no proxy used.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "HttpConnection")]
 pub(crate) struct Settings {
+    /// Scheme, host and port. For `https` the certificate must be publicly trusted.
     url: Origin,
+    /// Default: `admin`.
     username: Option<String>,
+    /// Sent as the device asks: Basic, Digest, or Tasmota's query.
+    #[schemars(with = "Option<String>")]
     password: Option<Secret>,
+    /// A file that holds it.
     password_file: Option<PathBuf>,
-    /// Sent as a bearer token.
+    /// Sent as a bearer token instead.
+    #[schemars(with = "Option<String>")]
     token: Option<Secret>,
+    /// A file that holds it.
     token_file: Option<PathBuf>,
 }
 

@@ -9,6 +9,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use mahas_protocol::Invalid;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::line::Line;
@@ -18,12 +19,19 @@ const USUAL_PORT: u16 = 502;
 /// Slow data loggers answer in about a second.
 const USUAL_TIMEOUT_MS: u64 = 2000;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # modbus
+///
+/// Modbus TCP, to a device or to a gateway and all its units, at up to 200 frames a second. Many inverters take only
+/// one client, so name each address once. It has no login: keep it on your own network.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "ModbusConnection")]
 pub(crate) struct Settings {
+    /// A name or an IP address. The port is 502 by default.
     address: String,
+    /// For each answer: 100 to 5000. Default: 2000.
     timeout_ms: Option<u64>,
-    /// Between an answer and the next request.
+    /// Between an answer and the next request, up to 1000.
     #[serde(default)]
     pause_ms: u64,
 }

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mahas_protocol::Invalid;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -38,19 +39,33 @@ const MOST_WAITING: usize = 32;
 /// Accepting fails when files run out, which may pass.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # ocpp
+///
+/// A central system for OCPP 1.6J and 2.0.1, without TLS. Give the charger `ws://<this machine>:<port>/`, its identity
+/// and its password; if it has no field for one, add `<password>/` to the address. A message may have 256 KiB, a
+/// charger is read at 20 a second, and it is offline after 25 s of silence.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "OcppConnection")]
 pub(crate) struct Settings {
+    /// Such as `0.0.0.0:8887`.
     pub listen: SocketAddr,
+    /// Up to 64, by identity.
     chargers: BTreeMap<String, Charger>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # A charger's login
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "OcppLogin")]
 struct Charger {
+    /// Required, here or in a file.
+    #[schemars(with = "Option<String>")]
     password: Option<Secret>,
+    /// A file that holds it.
     password_file: Option<PathBuf>,
     /// The cards that may charge. Without the list, any may.
+    #[schemars(with = "Option<Vec<String>>")]
     id_tags: Option<Vec<Secret>>,
 }
 

@@ -1,6 +1,7 @@
 //! The keys of a device that is one or more of Home Assistant's entities.
 
 use mahas_protocol::Invalid;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -11,26 +12,57 @@ use crate::dialect::{Dialect, Setup};
 const LONGEST_ID: usize = 255;
 const MOST_ACTION_BYTES: usize = 4096;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # In Home Assistant
+///
+/// ```toml
+/// [connections.ha]
+/// kind = "home-assistant"
+/// url = "http://192.168.1.5:8123"
+/// token_file = "ha-token"
+///
+/// [agents.living]
+/// kind = "room"
+/// power_w = 2000
+/// fallback = "restore"
+/// setpoint = { via = "ha", entity = "climate.living" }
+/// sensor = { via = "ha", entity = "sensor.living_temperature" }
+/// ```
+///
+/// Switches, lights, fans, humidifiers, numbers, selects, thermostats and water heaters are commanded directly. A
+/// command counts once the entity shows it, so an assumed state confirms nothing real. No entity has a dead-man timer.
+/// For the mains, use the integration's own entity: a template goes stale while it stands still. A charger whose number
+/// cannot go below 6 A needs its `switch` too.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "HomeAssistantDevice")]
 pub(super) struct Entities {
+    /// Its state is read, in its own unit.
     pub entity: Option<EntityId>,
+    /// A dotted path, read in place of the state. `preset_mode` makes a switch of a thermostat's presets.
     pub attribute: Option<String>,
+    /// Its word, option or mode for on.
     pub state_on: Option<String>,
+    /// The same for off. Any other is then on.
     pub state_off: Option<String>,
     /// Whether a thermostat is steered while it heats, or while it cools.
     pub hvac_mode: Option<HvacMode>,
 
+    /// A button, script or scene, or `{ action = …, data = … }`, for an entity that only shows the state.
     pub turn_on: Option<Action>,
+    /// The same.
     pub turn_off: Option<Action>,
+    /// The same for a set-point. `{value}` and `{deadman_s}` are filled in.
     pub set: Option<Action>,
 
+    /// Where a meter gives export apart from import.
     pub export_entity: Option<EntityId>,
+    /// A meter's phases. `entity` may then be left out.
     pub phase_entities: Option<[EntityId; 3]>,
+    /// Each phase's export.
     pub phase_export_entities: Option<[EntityId; 3]>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum HvacMode {
     #[default]
@@ -38,7 +70,7 @@ pub(super) enum HvacMode {
     Cool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub(super) struct EntityId(pub String);
 
@@ -97,7 +129,7 @@ impl EntityId {
 }
 
 /// What Home Assistant also calls a service call.
-#[derive(Clone, Debug, PartialEq, Deserialize, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(try_from = "Value")]
 pub(super) struct Action {
     pub action: String,

@@ -17,7 +17,7 @@ pub(super) use self::discovery::FINDER;
 use self::keys::{Action, Domain, Entities, EntityId, HvacMode};
 use self::lag::Lag;
 use self::snapshot::{Snapshot, convert};
-use super::{Entry, read};
+use super::Entry;
 use crate::device::{Device, Quantity, Role, Unit};
 use crate::dialect::{Dialect, Setup, Timer};
 use crate::payload::{self, json_number, number};
@@ -25,11 +25,8 @@ use crate::report::{Report, is_possible};
 
 const KIND: &str = "home-assistant";
 
-pub(super) const ENTRY: Entry = Entry {
-    kind: KIND,
-    claims: |table| table.contains_key("entity") || table.contains_key("phase_entities"),
-    read: read::<Entities>,
-};
+pub(super) const ENTRY: Entry =
+    Entry::of::<Entities>(KIND, |table| table.contains_key("entity") || table.contains_key("phase_entities"));
 
 /// How often an entity is asked for, until Home Assistant has answered. After that it tells of each change.
 const ASK_AGAIN: Duration = Duration::from_secs(10);

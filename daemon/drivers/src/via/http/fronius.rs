@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use mahas_protocol::device::Flow;
 use mahas_protocol::{Instant, Invalid, Message};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -12,11 +13,10 @@ use crate::device::{Device, Keys, Quantity, Role};
 use crate::dialect::{Dialect, Setup};
 use crate::payload::{self, number};
 use crate::report::Report;
-use crate::via::{Entry, read};
+use crate::via::Entry;
 
 pub(super) const NAME: &str = "fronius";
-pub(in crate::via) const ENTRY: Entry =
-    Entry { kind: KIND, claims: |table| names(table, NAME), read: read::<Settings> };
+pub(in crate::via) const ENTRY: Entry = Entry::of::<Settings>(KIND, |table| names(table, NAME));
 
 pub(super) const POWER_FLOW: &str = "/solar_api/v1/GetPowerFlowRealtimeData.fcgi";
 const METERS: &str = "/solar_api/v1/GetMeterRealtimeData.cgi?Scope=System";
@@ -24,16 +24,24 @@ const METERS: &str = "/solar_api/v1/GetMeterRealtimeData.cgi?Scope=System";
 const USUAL_POLL_S: f64 = 4.0;
 const AT_FEED_IN_POINT: f64 = 0.0;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # Fronius over HTTP
+///
+/// The Solar API only reads, and on a GEN24 must be turned on. As a sensor it gives the battery's charge.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "FroniusDevice")]
 struct Settings {
+    /// `fronius`.
     dialect: String,
+    /// Default: by the agent's kind.
     channel: Option<Channel>,
+    /// From 0.1 to 600. Default: 1 for the mains, 30 for a sensor, else 4.
     poll_s: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "FroniusChannel")]
 enum Channel {
     Grid,
     Solar,

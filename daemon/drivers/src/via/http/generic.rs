@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use mahas_protocol::{Instant, Invalid, Message};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -11,41 +12,57 @@ use crate::device::{Device, Keys, Quantity, Role, Unit};
 use crate::dialect::{Dialect, Setup, Timer};
 use crate::payload::{self, number};
 use crate::report::Report;
-use crate::via::{Entry, read};
+use crate::via::Entry;
 
 const NAME: &str = "generic";
-pub(in crate::via) const ENTRY: Entry =
-    Entry { kind: KIND, claims: |table| names(table, NAME), read: read::<Settings> };
+pub(in crate::via) const ENTRY: Entry = Entry::of::<Settings>(KIND, |table| names(table, NAME));
 
 const VALUE: &str = "{value}";
 const LONGEST_TEXT: usize = 2048;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # Any JSON over HTTP
+///
+/// A command may be sent twice, so it must say a state and not toggle. Paths appear on the broker, so keep keys out of
+/// them.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "HttpDevice")]
 struct Settings {
+    /// `generic`.
     dialect: String,
     /// What is polled. A set-point may go without.
     path: Option<String>,
     /// A JSON pointer, or a dotted path.
     field: Option<String>,
+    /// As on MQTT.
     state_on: Option<String>,
+    /// As on MQTT.
     state_off: Option<String>,
+    /// From 0.1 to 600. Default: 1 for the mains, 30 for a sensor, else 5.
     poll_s: Option<f64>,
 
-    /// If this holds `{value}`, a command has no body.
+    /// Where commands go. If it holds `{value}`, they have no body.
     command_path: Option<String>,
+    /// Default: `POST` with a body, and `GET` without.
     method: Option<Method>,
+    /// Default: `ON`.
     payload_on: Option<String>,
+    /// Default: `OFF`.
     payload_off: Option<String>,
+    /// A set-point's body, with `{value}`.
     payload: Option<String>,
 
+    /// As on MQTT.
     export_field: Option<String>,
+    /// As on MQTT.
     phase_fields: Option<[String; 3]>,
+    /// As on MQTT.
     phase_unit: Option<Unit>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
+#[schemars(rename = "HttpMethod")]
 enum Method {
     Get,
     Post,

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use mahas_protocol::{Instant, Invalid, Message};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -11,11 +12,10 @@ use crate::device::{Device, Keys, Quantity, Role};
 use crate::dialect::{Dialect, Setup, Timer};
 use crate::payload::number;
 use crate::report::Report;
-use crate::via::{Entry, read};
+use crate::via::Entry;
 
 pub(super) const NAME: &str = "homewizard";
-pub(in crate::via) const ENTRY: Entry =
-    Entry { kind: KIND, claims: |table| names(table, NAME), read: read::<Settings> };
+pub(in crate::via) const ENTRY: Entry = Entry::of::<Settings>(KIND, |table| names(table, NAME));
 
 const DATA: &str = "/api/v1/data";
 const STATE: &str = "/api/v1/state";
@@ -24,10 +24,16 @@ const SLOWEST_TELEGRAMS: Duration = Duration::from_secs(10);
 /// The counters step by 1 Wh. If they stand still through more than this, the telegrams have stopped.
 const MOST_UNCOUNTED_WH: f64 = 3.0;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # HomeWizard over HTTP
+///
+/// Turn on the local API in its app; version 1 is used. It has no dead-man timer.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "HomeWizardDevice")]
 struct Settings {
+    /// `homewizard`.
     dialect: String,
+    /// From 0.1 to 600. Default: 1 for the mains, else 5.
     poll_s: Option<f64>,
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use mahas_protocol::device::Fallback;
 use mahas_protocol::{Instant, Invalid, Message};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -12,20 +13,24 @@ use crate::device::{Device, Keys, Quantity, Role, Unit};
 use crate::dialect::{Dialect, Setup, Timer};
 use crate::payload::number;
 use crate::report::{Cause, Report};
-use crate::via::{Entry, read};
+use crate::via::Entry;
 
 pub(super) const NAME: &str = "shelly-gen1";
-pub(in crate::via) const ENTRY: Entry =
-    Entry { kind: KIND, claims: |table| names(table, NAME), read: read::<Settings> };
+pub(in crate::via) const ENTRY: Entry = Entry::of::<Settings>(KIND, |table| names(table, NAME));
 
 pub(super) const STATUS: &str = "/status";
 const WATT_MINUTES_PER_KWH: f64 = 60_000.0;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # Shelly Gen1 over HTTP
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "ShellyGen1Device")]
 struct Settings {
+    /// `shelly-gen1`.
     dialect: String,
+    /// From 0.
     channel: Option<u8>,
+    /// From 0.1 to 600. Default: 1 for the mains, 30 for a sensor, else 5.
     poll_s: Option<f64>,
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use mahas_protocol::device::Fallback;
 use mahas_protocol::{AgentId, Instant, Invalid, Message};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -13,25 +14,34 @@ use crate::device::{Device, Keys, Role, TimerChoice};
 use crate::dialect::{Dialect, Mqtt, Setup, Timer};
 use crate::payload;
 use crate::report::Report;
-use crate::via::{Entry, read};
+use crate::via::Entry;
 
 pub(in crate::via) const ENTRY: Entry =
-    Entry { kind: KIND, claims: |table| names(table, "shelly") || names(table, "tasmota"), read: read::<Settings> };
+    Entry::of::<Settings>(KIND, |table| names(table, "shelly") || names(table, "tasmota"));
 
 /// Stands for the device's topic, which over HTTP it does not need.
 pub(super) const TOPIC: &str = "device";
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # Shelly and Tasmota over HTTP
+///
+/// A Tasmota needs `SetOption128 1`. Sensors that sleep cannot be polled; use MQTT for those.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "ShellyOrTasmotaDevice")]
 struct Settings {
+    /// Its firmware.
     dialect: Firmware,
+    /// As on MQTT.
     channel: Option<u8>,
+    /// As on MQTT.
     field: Option<String>,
+    /// From 0.1 to 600. Default: 1 for the mains, 30 for a sensor, else 5.
     poll_s: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "HttpFirmware")]
 enum Firmware {
     Shelly,
     Tasmota,

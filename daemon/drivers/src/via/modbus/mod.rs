@@ -14,7 +14,7 @@ use std::time::Duration;
 use mahas_protocol::Invalid;
 
 use super::Entry;
-use crate::device::{Role, read};
+use crate::device::Role;
 use crate::dialect::Setup;
 use crate::report::Report;
 
@@ -23,16 +23,12 @@ const USUAL_UNIT_ID: u8 = 1;
 const POLL_RANGE_S: RangeInclusive<f64> = 0.1..=30.0;
 
 pub(super) const PROFILE: Entry =
-    Entry { kind: KIND, claims: |table| table.contains_key("profile"), read: named::read };
+    Entry { kind: KIND, claims: |table| table.contains_key("profile"), read: named::read, schema: named::schema };
 
-pub(super) const REGISTER: Entry =
-    Entry { kind: KIND, claims: |table| table.contains_key("register"), read: read::<single::Single> };
+pub(super) const REGISTER: Entry = Entry::of::<single::Single>(KIND, |table| table.contains_key("register"));
 
-pub(super) const SUNSPEC: Entry = Entry {
-    kind: KIND,
-    claims: |table| table.get("dialect").is_some_and(|dialect| dialect == sunspec::NAME),
-    read: read::<sunspec::Settings>,
-};
+pub(super) const SUNSPEC: Entry =
+    Entry::of::<sunspec::Settings>(KIND, |table| table.get("dialect").is_some_and(|dialect| dialect == sunspec::NAME));
 
 /// Of the profiles that are built in.
 pub fn profile_names() -> Vec<&'static str> {

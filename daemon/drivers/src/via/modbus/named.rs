@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use mahas_protocol::Invalid;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 
 use super::mapped::Mapped;
@@ -11,15 +12,38 @@ use super::{USUAL_UNIT_ID, check_poll, poll_period};
 use crate::device::{self, Device, Keys, Quantity, Role, Table, Unit};
 use crate::dialect::{Dialect, Setup};
 
-#[derive(Debug, PartialEq, Deserialize)]
+/// # A Modbus profile
+///
+/// Each file in `daemon/drivers/profiles` names its source, and says what to turn on in the device.
+///
+/// | `profile` | If mahas dies | Checked against |
+/// |---|---|---|
+/// | `eastron-sdm72d`, `victron-grid` | | The maker's tables |
+/// | `eastron-sdm630`, `eastron-sdm120` | | Others' copies of them |
+/// | `victron-ess`, `victron-ess-3p` | It stops, and stays in ESS mode 3 | The maker's tables, but for the time-out |
+/// | `keba-p30` | 6 A after 120 s | The maker's guide in part, and evcc |
+/// | `alfen-eve` | Its installer's safe current | Others' copies of the tables |
+/// | `stiebel-eltron-isg`, `daikin-home-hub` | **A block stays** | Other people's software alone |
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "ProfileDevice")]
 struct Named {
+    /// A name, or a file of your own that ends in `.toml`.
     profile: String,
+    /// Default: the profile's, or 1.
     unit_id: Option<u8>,
+    /// Reads one of its values alone, or picks `boost`.
     field: Option<String>,
+    /// From 0.1 to 30. Default: 1 for the mains, 2 for a meter or set-point, 5 for a switch and 10 for a sensor.
     poll_s: Option<f64>,
     #[serde(skip)]
     map: Profile,
+}
+
+/// Also describes a profile's file, which no key holds.
+pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
+    generator.subschema_for::<Profile>();
+    generator.subschema_for::<Named>()
 }
 
 pub(super) fn read(table: Table) -> Result<Arc<dyn Keys>, String> {

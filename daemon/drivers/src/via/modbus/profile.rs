@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::register::{Table, Type, WordOrder};
@@ -32,59 +33,86 @@ const MOST_REGISTERS: usize = 32;
 pub(super) const BOOST: &str = "boost";
 pub(super) const PHASES: [&str; 3] = ["l1", "l2", "l3"];
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+/// # The file of a Modbus profile
+///
+/// Nothing is written to a register that it does not name.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "ModbusProfile")]
 pub(super) struct Profile {
     /// Where its registers are documented.
     pub source: String,
+    /// Default: 1.
     pub unit_id: Option<u8>,
+    /// Of values in several registers.
     pub word_order: WordOrder,
     /// How many registers one read may span. By default, each value is read by itself.
     pub read_together: u16,
     /// It knows only function 16, and not function 6 for a single register.
     pub only_function_16: bool,
+    /// Up to 31, by name. `power`, `l1`, `l2`, `l3`, `energy`, `charge`, `temperature`, `tank`, `outside` and
+    /// `plugged_in` are known.
     pub read: BTreeMap<String, Register>,
+    /// How it takes a number.
     pub setpoint: Option<Setpoint>,
+    /// How it is switched.
     pub switch: Option<Switch>,
     /// A heat pump's second contact.
     pub boost: Option<Switch>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+/// # A profile's register
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "ProfileRegister")]
 pub(super) struct Register {
+    /// The address on the wire, from 0. Many manuals count from 1, or from 40001.
     pub register: u16,
+    /// If not the device's.
     pub unit_id: Option<u8>,
+    /// Default: `holding`.
     #[serde(default)]
     pub table: Table,
+    /// Default: `u16`.
     #[serde(default, rename = "type")]
     pub kind: Type,
     /// What a 1 in the register stands for.
     pub scale: Option<f64>,
+    /// Default: W, kWh, °C or %.
     pub unit: Option<Unit>,
     /// Numbers that mean "not available".
     #[serde(default)]
     pub missing: Vec<f64>,
+    /// In a state, the numbers for yes.
     #[serde(default)]
     pub yes: Vec<f64>,
+    /// Those for no.
     #[serde(default)]
     pub no: Vec<f64>,
     /// Written as it is, in place of the set-point.
     pub value: Option<f64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+/// # A profile's set-point
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "ProfileSetpoint")]
 pub(super) struct Setpoint {
+    /// Of the number.
     pub unit: Option<Unit>,
+    /// As for every device.
     pub min: Option<f64>,
+    /// As for every device.
     pub max: Option<f64>,
+    /// As for every device.
     pub step: Option<f64>,
     /// How often the device's watchdog needs the set-point.
     pub repeat_s: Option<u32>,
+    /// Where it is read back.
     pub state: Option<Register>,
     /// Written before the first set-point, to put the device under outside control.
     pub take: Vec<Register>,
+    /// Written in order.
     pub write: Vec<Register>,
     /// Written in place of a set-point of 0.
     pub pause: Vec<Register>,
@@ -92,11 +120,16 @@ pub(super) struct Setpoint {
     pub release: Vec<Register>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// # A profile's switch
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "ProfileSwitch")]
 pub(super) struct Switch {
+    /// Where it is read back.
     pub state: Register,
+    /// Written to switch on.
     pub on: Vec<Register>,
+    /// Written to switch off.
     pub off: Vec<Register>,
     /// On keeps the load from running.
     #[serde(default)]

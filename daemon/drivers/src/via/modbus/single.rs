@@ -1,6 +1,7 @@
 //! The keys of a device that is one register: a profile written in place.
 
 use mahas_protocol::Invalid;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::mapped::Mapped;
@@ -12,24 +13,39 @@ use crate::dialect::{Dialect, Setup};
 
 const VALUE: &str = "value";
 
-#[derive(Debug, PartialEq, Deserialize)]
+/// # One Modbus register
+///
+/// What is written is read back from it.
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "RegisterDevice")]
 pub(super) struct Single {
+    /// The address on the wire, from 0.
     register: u16,
+    /// Default: 1.
     unit_id: Option<u8>,
+    /// Where it is.
     #[serde(default)]
     table: Table,
+    /// Default: `u16`.
     #[serde(default, rename = "type")]
     kind: Type,
+    /// What a 1 stands for.
     scale: Option<f64>,
+    /// Default: `big`.
     #[serde(default)]
     word_order: WordOrder,
+    /// Numbers that mean "not available".
     #[serde(default)]
     missing: Vec<f64>,
+    /// Default: 1.
     value_on: Option<f64>,
+    /// Default: 0.
     value_off: Option<f64>,
+    /// For a device that lacks function 6.
     #[serde(default)]
     only_function_16: bool,
+    /// As for a profile.
     poll_s: Option<f64>,
 }
 

@@ -10,32 +10,42 @@ mod wallbox;
 use std::ops::RangeInclusive;
 
 use mahas_protocol::Invalid;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::steering::Purpose;
 use self::wallbox::Wallbox;
 use super::Entry;
-use crate::device::{Device, Keys, Role, Unit, read};
+use crate::device::{Device, Keys, Role, Unit};
 use crate::dialect::{Dialect, Setup};
 
-pub(super) const ENTRY: Entry =
-    Entry { kind: "ocpp", claims: |table| table.contains_key("charger"), read: read::<Charger> };
+pub(super) const ENTRY: Entry = Entry::of::<Charger>("ocpp", |table| table.contains_key("charger"));
 
 /// IEC 61851 cannot signal less to a car.
 const LEAST_AMPERES: f64 = 6.0;
 const MOST_AMPERES: f64 = 80.0;
 const CONNECTORS: RangeInclusive<u8> = 1..=16;
 
-#[derive(Debug, PartialEq, Deserialize)]
+/// # An OCPP charger
+///
+/// A default profile at `safe_a` stays on the charger. The present limit lies over it and runs out after `deadman_s`.
+/// Connector 1 uses the profile ids 1 and 2, connector 2 uses 3 and 4. Its sampling interval and measurands are changed
+/// if need be. Chargers that refuse or ignore some profiles are tried with other forms; one that takes no safe default
+/// keeps its last limit if mahas dies, and the log says so. Phases cannot be switched.
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "OcppDevice")]
 struct Charger {
+    /// Its identity.
     charger: String,
+    /// In 2.0.1, the EVSE. Default: 1.
     connector: Option<u8>,
-    /// What it may draw once the gateway is gone.
+    /// What it may draw once mahas is gone: 0, or 6 to 80. **Set 0 if the default of 6 is too much for a house that
+    /// nobody looks after.**
     safe_a: Option<f64>,
-    /// The only kind of charging profile to use.
+    /// The only kind of charging profile to use. Default: found by trying.
     purpose: Option<Purpose>,
-    /// It starts no transaction by itself.
+    /// For a charger that starts no transaction by itself. Any car that is plugged in may then charge.
     #[serde(default)]
     remote_start: bool,
 }

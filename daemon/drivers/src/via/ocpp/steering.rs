@@ -7,6 +7,7 @@
 use std::time::Duration;
 
 use mahas_protocol::Instant;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::Kind::{Absolute, Relative};
@@ -19,8 +20,9 @@ const TOLERANCE_A: f64 = 1.5;
 /// A limit is taken to have run out this much early, since that is seen only at a poll.
 const EARLY: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "ProfilePurpose")]
 pub(super) enum Purpose {
     Transaction,
     Default,

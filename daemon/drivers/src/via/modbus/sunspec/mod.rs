@@ -9,6 +9,7 @@ use std::time::Duration;
 use mahas_protocol::device::Flow;
 use mahas_protocol::via::{Failure, Heard, Reply, Route};
 use mahas_protocol::{Instant, Invalid, Message};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -27,21 +28,36 @@ const LOOK_AGAIN: Duration = Duration::from_secs(30);
 /// One read that differs from the command may have begun before it.
 const READS_TO_DISAGREE: u8 = 2;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "SunSpecPart")]
 enum Part {
     Meter,
     Inverter,
     Storage,
 }
 
-#[derive(Debug, PartialEq, Deserialize)]
+/// # SunSpec over Modbus
+///
+/// Models are found from register 40000, 50000 or 0. A set-point also gives power, sets the revert timer to
+/// `deadman_s`, and is handed back at a stop. A hybrid inverter's limit also caps its battery.
+///
+/// | For | Reads | Steers by |
+/// |---|---|---|
+/// | The grid, or a load | 201-204, 211-214 | |
+/// | A generator | 101-103, 111-113, 701 | `WMaxLimPct` of 123 or 704 |
+/// | A battery | 124, 160, 713, 802 | Both rates of 124, or `WSet` of 704 |
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "SunSpecDevice")]
 pub(super) struct Settings {
+    /// `sunspec`.
     dialect: String,
+    /// Default: 1.
     unit_id: Option<u8>,
     /// By default, the one that the agent's kind calls for.
     part: Option<Part>,
+    /// As for a profile.
     poll_s: Option<f64>,
 }
 

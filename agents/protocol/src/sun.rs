@@ -35,6 +35,11 @@ impl Sun {
         }
     }
 
+    /// The sine of its angle above the horizon.
+    pub fn height(self) -> f64 {
+        self.up
+    }
+
     /// `tilt` is 0 when flat; `azimuth` is 0 for south, -90 for east and 90 for west.
     pub fn on_plane(self, horizontal_w_m2: f64, tilt: f64, azimuth: f64) -> f64 {
         let ((sin_tilt, cos_tilt), (sin_azimuth, cos_azimuth)) =
