@@ -234,7 +234,7 @@ impl<S: Say> FromIterator<S> for Phrases {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Phrased{T}")]
+#[schemars(rename = "{T}")]
 pub struct Phrased<T> {
     #[serde(flatten)]
     pub payload: T,
