@@ -13,7 +13,7 @@ const KEPT_NEGOTIATIONS = 60;
 const REFRESH_MS = 10_000;
 
 /** @param {string} method @param {string} path @param {unknown} [body] */
-async function request(method, path, body) {
+export async function request(method, path, body) {
   const headers = { "Content-Type": "application/json" };
   const reply = await fetch(address(path), { method, headers, body: JSON.stringify(body) }).catch(() => {
     throw new Error("the daemon cannot be reached");
@@ -23,7 +23,7 @@ async function request(method, path, body) {
     .text()
     .then(parse)
     .catch(() => null);
-  if (!reply.ok) throw new Error(content?.error ?? reply.statusText);
+  if (!reply.ok) throw Object.assign(new Error(content?.error ?? reply.statusText), { reply: content });
   return content;
 }
 

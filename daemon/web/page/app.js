@@ -9,6 +9,8 @@ import { LanguageChooser } from "./parts/language.js";
 import { Navigation, useView, viewName } from "./parts/navigation.js";
 import { SignedIn, SignOut } from "./parts/signin.js";
 import { Toast } from "./parts/toast.js";
+import { FirstRun } from "./setup/guide.js";
+import { Settings } from "./setup/settings.js";
 import { theme, toggleTheme } from "./theme.js";
 import { Controls } from "./views/controls.js";
 import { History } from "./views/history.js";
@@ -25,6 +27,7 @@ const VIEWS = [
   { id: "orders", icon: icons.ClipboardList, View: Orders },
   { id: "history", icon: icons.ChartColumn, View: History },
   { id: "negotiations", icon: icons.ArrowLeftRight, View: Negotiations },
+  { id: "settings", icon: icons.Settings, View: Settings },
 ];
 
 function App() {
@@ -74,4 +77,7 @@ function App() {
   `;
 }
 
-render(html`<${SignedIn}><${App} /><//>`, document.body.appendChild(document.createElement("div")));
+const page = html`<${SignedIn}
+  ><${FirstRun}><${App} /><//
+><//>`;
+render(page, document.body.appendChild(document.createElement("div")));

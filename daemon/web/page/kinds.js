@@ -31,6 +31,9 @@ export const REST = "hsl(215 12% 66%)";
 /** @param {Agent} agent */
 const rank = (agent) => (KINDS.findIndex(([kind]) => kind === agent.kind) + KINDS.length + 1) % (KINDS.length + 1);
 
+/** @param {string} kind */
+export const iconOf = (kind) => KINDS.find(([one]) => one === kind)?.[1] ?? icons.Plug;
+
 /** @param {Agent[]} agents */
 export const inOrder = (agents) => agents.toSorted((a, b) => rank(a) - rank(b));
 

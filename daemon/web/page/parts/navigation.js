@@ -1,7 +1,8 @@
 // The links to the views: in the header or, on a phone, in a bar below with the later ones behind "More".
 
-import { html, useEffect, useState } from "../vendor/libraries.js";
+import { html, useState } from "../vendor/libraries.js";
 import { t } from "../i18n.js";
+import { useRoute } from "../route.js";
 import { Icon } from "./basics.js";
 
 /** @typedef {{ id: string, icon: IconNode }} View */
@@ -16,16 +17,8 @@ export const viewName = (view) => t(`view-${view.id}`);
 
 /** The view that the address names, or else the first. @template {View} T @param {T[]} views */
 export function useView(views) {
-  const [hash, setHash] = useState(location.hash);
-  useEffect(() => {
-    function follow() {
-      setHash(location.hash);
-      scrollTo(0, 0);
-    }
-    addEventListener("hashchange", follow);
-    return () => removeEventListener("hashchange", follow);
-  }, []);
-  return views.find((view) => `#${view.id}` === hash) ?? views[0];
+  const [id] = useRoute();
+  return views.find((view) => view.id === id) ?? views[0];
 }
 
 /** @param {{ views: View[], current: View }} props */
