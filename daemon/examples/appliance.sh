@@ -3,6 +3,9 @@
 #
 #   appliance.sh ID WATTS SECONDS [mosquitto options]
 #
+# Order a run with: mosquitto_pub -t mahas/order/new -m '{"service":"ID"}'. It needs jq and Mosquitto's clients, and on
+# a slow machine a higher [negotiation] answer_ms.
+#
 # It prints "on SECONDS" and "off". To switch a real plug, replace the two echoes, and have the plug turn itself off
 # after those seconds: a grant must expire even if this script has died.
 id=$1 watts=$2 run_s=$3 broker=("${@:4}") job='' left_s=0 on_since=''

@@ -78,7 +78,7 @@ pub struct PeakStep {
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PeakShare {
-    /// Default: daily. A public holiday counts as its weekday.
+    /// A public holiday counts as its weekday. Default: daily.
     #[serde(default)]
     days: Days,
     /// From 1 to 12. Default: all.

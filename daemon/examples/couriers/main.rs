@@ -1,6 +1,16 @@
 //! Office couriers: robots that carry parcels between rooms, dispatched by mahas.
 //!
-//! These are plain MQTT clients that use no code of mahas. `docs/examples.md` shows how to run them.
+//! These are plain MQTT clients that use no code of mahas, and show that its dispatcher is general. A robot is present
+//! while both its halves run, and takes three parcels at a time. Beside `mahas demo`, in any order:
+//!
+//! ```sh
+//! cargo build --example couriers
+//! couriers=target/debug/examples/couriers
+//! $couriers route &
+//! $couriers mind one & $couriers wheels one &
+//! $couriers mind two --home lab & $couriers wheels two &
+//! mosquitto_pub -t mahas/order/new -m '{"service":"delivery","details":{"from":"kitchen","to":"library"}}'
+//! ```
 
 mod itinerary;
 mod mind;

@@ -5,6 +5,8 @@ mod clashes;
 mod connections;
 mod fault;
 mod home;
+#[cfg(test)]
+mod manual;
 mod mqtt;
 mod nodes;
 mod simulated;
