@@ -11,6 +11,10 @@ use toml::de::{DeTable, DeValue};
 
 /// From this likeness on, a word is taken for a misspelling of another.
 const ALIKE: f64 = 0.6;
+/// Below this it may as well mean something else, as `heater` means a room and no `water-heater`.
+const SURE: f64 = 0.75;
+/// Nobody reads a longer list of valid words.
+const MOST_LISTED: usize = 60;
 
 /// What is wrong with a configuration, and where.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -137,7 +141,7 @@ impl Source {
 
     pub fn missing(&self, table: &[String], key: &str) -> ConfigError {
         let misspelt = |place: &Place| {
-            let alike = |last: &String| last != key && likeness(last, key) >= 0.75;
+            let alike = |last: &String| last != key && likeness(last, key) >= SURE;
             place.path.split_last().is_some_and(|(last, above)| above == table && alike(last))
         };
         match self.places().into_iter().find(misspelt) {
@@ -228,9 +232,14 @@ fn without_value(message: &str) -> String {
 fn likeness(one: &str, other: &str) -> f64 {
     let plain = |word: &str| word.chars().take(80).collect::<String>().to_lowercase().replace(['-', ' '], "_");
     let (one, other) = (plain(one), plain(other));
+    // Being in the same region does not make two time zones alike.
+    let (one, other) = match (one.split_once('/'), other.split_once('/')) {
+        (Some((region, one)), Some((same, other))) if region == same => (one, other),
+        _ => (one.as_str(), other.as_str()),
+    };
     // `limit` for `limit_w`, and `heater` for `water-heater`.
-    let is_part = one.len().min(other.len()) >= 3 && (one.contains(&other) || other.contains(&one));
-    let spelling = strsim::normalized_damerau_levenshtein(&one, &other);
+    let is_part = one.len().min(other.len()) >= 3 && (one.contains(other) || other.contains(one));
+    let spelling = strsim::normalized_damerau_levenshtein(one, other);
     if is_part { spelling.max(ALIKE + spelling / 10.0) } else { spelling }
 }
 
@@ -239,11 +248,13 @@ pub fn suggestion(noun: &str, word: &str, valid: &[&str]) -> String {
     let Some(nearest) = valid.iter().max_by(|a, b| likeness(word, a).total_cmp(&likeness(word, b))) else {
         return String::new();
     };
-    if likeness(word, nearest) >= ALIKE || valid.len() > 60 {
-        return format!("; did you mean `{nearest}`?");
+    let likeness = likeness(word, nearest);
+    let hint = if likeness >= ALIKE { format!("; did you mean `{nearest}`?") } else { String::new() };
+    if likeness >= SURE || valid.len() > MOST_LISTED {
+        return hint;
     }
     let mut all = valid.to_vec();
     all.sort_unstable();
     all.dedup();
-    format!("; the nearest valid {noun} is `{nearest}`, out of {}", all.join(", "))
+    format!("{hint}{} valid {noun}s are {}", if hint.is_empty() { "; the" } else { " The" }, all.join(", "))
 }

@@ -78,10 +78,10 @@ fn unknown_zone(name: &str) -> String {
     if known.len() <= 1 {
         return "this system has no time zones; install tzdata".into();
     }
-    format!(
-        "unknown time zone {name:.80}{}",
-        suggestion("zone", name, &known.iter().map(String::as_str).collect::<Vec<_>>())
-    )
+    let hint = suggestion("zone", name, &known.iter().map(String::as_str).collect::<Vec<_>>());
+    let hint =
+        if hint.is_empty() { "; it is named after a region and its largest city, such as Europe/Paris" } else { &hint };
+    format!("unknown time zone {name:.80}{hint}")
 }
 
 /// The folder that systemd provides, else the user's.

@@ -104,9 +104,20 @@ fn a_misspelling_names_its_line_and_the_nearest_valid_word() {
 }
 
 #[test]
+fn a_value_gets_a_hint_only_if_one_is_close() {
+    let in_zone = |zone: &str| complaint(&HOUSE.replace("Europe/Amsterdam", zone));
+    for close in ["Europe/Amsterdm", "amsterdam"] {
+        assert!(in_zone(close).ends_with("did you mean `Europe/Amsterdam`?"), "{close}");
+    }
+    assert!(!in_zone("Europe/Utrecht").contains("did you mean"));
+    let kind = complaint(&HOUSE.replace("\"room\"", "\"sauna\""));
+    assert!(kind.contains("the valid kinds are") && !kind.contains("did you mean"), "{kind}");
+}
+
+#[test]
 fn a_key_that_resembles_none_gets_the_list_of_all_three_owners() {
     let complaint = complaint(&format!("{HOUSE}zzz = 1"));
-    assert_names(&complaint, NEXT, "agents.study.zzz: unknown key; the nearest valid key is");
+    assert_names(&complaint, NEXT, "agents.study.zzz: unknown key; the valid keys are");
     assert!(["power_w", "worth", "switch", "kind"].iter().all(|key| complaint.contains(key)), "{complaint}");
 }
 
