@@ -1,4 +1,6 @@
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -86,7 +88,9 @@ enum PaceName {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
+    let json_file = args.out.with_extension("json");
     check_writable(&args.out)?;
+    check_nothing_is_lost(&args, &json_file)?;
     let (title, mut draft) = match (&args.config, args.scenario) {
         (Some(file), _) => (file.file_name().unwrap_or_default().to_string_lossy().into_owned(), Draft::load(file)?),
         (None, scenario) => scenario.unwrap_or(Scenario::Demo).house()?,
@@ -109,7 +113,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     };
     let report = simulate::run(Study { title, draft, inputs, what_ifs, faults: args.fault, pace, seed })?;
 
-    let (json, json_file) = (serde_json::to_string(&report)?, args.out.with_extension("json"));
+    let json = serde_json::to_string(&report)?;
     for (file, text) in [(&args.out, &Report::page(&json)), (&json_file, &json)] {
         std::fs::write(file, text).with_context(|| format!("cannot write {}", file.display()))?;
     }
@@ -128,6 +132,23 @@ fn check_writable(file: &Path) -> anyhow::Result<()> {
     ensure!(folder.is_dir(), "cannot write {}: there is no such folder", file.display());
     let trial = tempfile::tempfile_in(folder);
     trial.map(drop).map_err(|error| anyhow::anyhow!("cannot write {}: {}", file.display(), error.kind()))
+}
+
+/// The figures go to a file that the owner has not named, so they may replace only earlier figures.
+fn check_nothing_is_lost(args: &Args, json_file: &Path) -> anyhow::Result<()> {
+    let identity = |file: &Path| file.metadata().ok().map(|found| (found.dev(), found.ino()));
+    let inputs = [&args.config, &args.prices, &args.weather, &args.load, &args.what_if_tariff];
+    for output in [&args.out, json_file].into_iter().filter(|output| output.exists()) {
+        let is_input = inputs.into_iter().flatten().any(|input| identity(input) == identity(output));
+        ensure!(!is_input, "{} is an input, and would be overwritten: choose another --out", output.display());
+    }
+    let mut opening = Vec::new();
+    if let Ok(file) = File::open(json_file) {
+        file.take(Report::JSON_OPENING.len() as u64).read_to_end(&mut opening)?;
+    }
+    let is_spare = opening.is_empty() || opening == Report::JSON_OPENING.as_bytes();
+    ensure!(is_spare, "{} is no earlier report, and would be overwritten: choose another --out", json_file.display());
+    Ok(())
 }
 
 fn parse_loss(text: &str) -> Result<(AgentId, f64), String> {

@@ -120,6 +120,9 @@ struct Series {
 }
 
 impl Report {
+    /// How its JSON begins.
+    pub const JSON_OPENING: &str = r#"{"simulated":true,"#;
+
     pub(super) fn new(study: &Study, notes: Vec<String>, results: Vec<(&Trial, Outcome)>) -> Self {
         let (first, Outcome { tally, transcript }) = &results[0];
         let (description, days) = (&first.simulated.description, study.inputs.days());

@@ -102,6 +102,7 @@ fn the_same_seed_gives_the_same_report_and_another_does_not() {
 fn faulty_input_is_refused_with_its_cause_before_anything_is_written() {
     let folder = Folder::with(&[
         ("home.toml", HOUSE),
+        ("home.json", HOUSE),
         ("typo.toml", &HOUSE.replace("litres = 300", "litres = 0")),
         ("bare.csv", &hourly("time;load", |_| "300".into())),
         ("total.csv", &hourly("time;kWh", |_| "0".into()).replacen("23:00;0\r\n", "23:00;x\r\n", 1)),
@@ -120,6 +121,8 @@ fn faulty_input_is_refused_with_its_cause_before_anything_is_written() {
         ("--config home.toml --fault grid=silent@15d", "ends before the mains meter fails"),
         ("--config home.toml --what-if-tariff home.toml", "fetches nothing"),
         ("--config home.toml --out home.toml", "ends in .html"),
+        ("--config home.json --out home.html", "home.json is an input"),
+        ("--config home.toml --out home.html", "home.json is no earlier report"),
         ("--config home.toml --out nowhere/report.html", "cannot write"),
     ];
     for (args, cause) in cases {

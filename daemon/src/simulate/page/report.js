@@ -97,30 +97,28 @@ function Comparison({ rows }) {
     const largest = Math.max(...runs.map((run) => Math.abs(value(run) ?? 0)));
     return runs.map((run, index) => {
       const own = value(run);
-      if (own === undefined) return html`<td>–</td>`;
+      if (own === undefined) return html`<td data-run=${run.label}>–</td>`;
       const bar = { width: `${(100 * Math.abs(own)) / (largest || 1)}%`, background: COLOURS[index] };
-      return html`<td>${words(own, run)}<span class="bar" style=${bar} /></td>`;
+      return html`<td data-run=${run.label}>${words(own, run)}<span class="bar" style=${bar} /></td>`;
     });
   };
-  return html`<div class="wide">
-    <table class="comparison">
-      <thead>
-        <tr>
-          <td />
-          ${runs.map((run) => html`<th scope="col">${run.label}</th>`)}
-        </tr>
-      </thead>
-      <tbody>
-        ${rows.map(
-          (row) =>
-            html`<tr>
-              <th scope="row">${row[0]}</th>
-              ${cells(row)}
-            </tr>`,
-        )}
-      </tbody>
-    </table>
-  </div>`;
+  return html`<table class="comparison">
+    <thead>
+      <tr>
+        <td />
+        ${runs.map((run) => html`<th scope="col">${run.label}</th>`)}
+      </tr>
+    </thead>
+    <tbody>
+      ${rows.map(
+        (row) =>
+          html`<tr>
+            <th scope="row">${row[0]}</th>
+            ${cells(row)}
+          </tr>`,
+      )}
+    </tbody>
+  </table>`;
 }
 
 /** @type {(bill: number, other: number) => string} */
@@ -131,6 +129,18 @@ function difference(bill, other) {
 
 /** @type {(run: Run, key: "due" | "missed") => number} */
 const jobs = (run, key) => Object.values(run.agents).reduce((sum, agent) => sum + (agent?.jobs?.[key] ?? 0), 0);
+
+/** A lower bill may be paid for with cold rooms or late jobs, so all three are told. @param {Run} run */
+function whatIf(run) {
+  const [missed, missedNow] = [jobs(run, "missed"), jobs(managed, "missed")];
+  const late = missed + missedNow > 0 ? ` Jobs missed or late: ${missed}, against ${missedNow}.` : "";
+  const together = difference(run.bill + run.discomfort_cost, managed.bill + managed.discomfort_cost);
+  return (
+    `${run.label}: the bill is ${difference(run.bill, managed.bill)} than with mahas as it is. ` +
+    `Discomfort comes to ${money(run.discomfort_cost)}, against ${money(managed.discomfort_cost)}, ` +
+    `which makes ${together} in all.${late}`
+  );
+}
 
 function Summary() {
   /** @type {Parameters<typeof Comparison>[0]["rows"]} */
@@ -164,7 +174,7 @@ function Summary() {
     `${difference(managed.bill, timers.bill)} than with night timers. ` +
     `Discomfort comes to ${discomfort[0]}, against ${discomfort[1]} and ${discomfort[2]}.`;
   return html`<p class="lead">With mahas the bill is <strong>${bill}</strong>${verdict}</p>
-    ${runs.slice(3).map((run) => html`<p>${run.label}: ${difference(run.bill, managed.bill)} than mahas as it is.</p>`)}
+    ${runs.slice(3).map((run) => html`<p>${whatIf(run)}</p>`)}
     <${Comparison} rows=${rows.filter(([, value]) => runs.some((run) => value(run) !== undefined))} />
     <p class="note">
       Standing charges and the price of equipment are left out. Discomfort is priced at each agent's worth, as the
