@@ -14,7 +14,9 @@ use crate::client::{Client, Ending, Endpoint, Handle, Lane, Setup, Worker};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-/// A rebuilt node that lasts this long has recovered.
+/// A node that was rebuilt once, and has run this long, is no longer worth an alarm.
+const RECOVERY: Duration = Duration::from_secs(15);
+/// One that fails again within this time keeps its alarm, and waits longer to be rebuilt.
 const PROBATION: Duration = Duration::from_secs(300);
 /// A thread that hangs cannot be ended, so a node that keeps hanging is given up.
 const MOST_STUCK_THREADS: usize = 3;
@@ -142,9 +144,10 @@ impl RunningNodes {
         clients.filter(|client| !client.handle().is_connected()).count()
     }
 
-    /// Each node that failed lately, and how.
-    pub fn failures(&self) -> impl Iterator<Item = (&str, Mishap)> {
-        self.members.iter().filter_map(|(name, member)| Some((name.as_str(), member.failure.as_ref()?.what)))
+    /// Each node that has failed and not yet recovered, and how.
+    pub fn failures(&self, now: Instant) -> impl Iterator<Item = (&str, Mishap)> {
+        let unwell = self.members.iter().filter(move |(_, member)| !member.has_recovered(now));
+        unwell.filter_map(|(name, member)| Some((name.as_str(), member.failure.as_ref()?.what)))
     }
 
     /// The nodes of which a thread still hangs.
@@ -175,6 +178,12 @@ impl RunningNodes {
 }
 
 impl Member {
+    fn has_recovered(&self, now: Instant) -> bool {
+        let was_once = |failure: &Failure| failure.pause == FIRST_PAUSE && now >= failure.rebuild_at + RECOVERY;
+        self.client.as_ref().is_some_and(|client| client.handle().is_connected())
+            && self.failure.as_ref().is_none_or(was_once)
+    }
+
     fn fail(&mut self, what: Mishap, now: Instant) {
         let pause = self.failure.as_ref().map_or(FIRST_PAUSE, |last| (last.pause * 2).min(LONGEST_PAUSE));
         let name = &self.blueprint.name;

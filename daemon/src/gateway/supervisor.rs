@@ -272,7 +272,7 @@ impl Supervisor {
     fn alarms(&self, now: Instant) -> Vec<Phrased<Alarm>> {
         let failed = self
             .running
-            .failures()
+            .failures(now)
             .map(|(name, mishap)| alarm("node_failed", GatewayAlert::NodeFailed { name: name.into(), mishap }));
         let outage = self.outage.filter(|&since| now - since >= BRIEF_OUTAGE);
         let outage =
@@ -296,7 +296,7 @@ impl Supervisor {
             // A restart does not bring the owner's broker back, and a cut link takes a while to show.
             patience += 2 * self.setup.endpoint.keep_alive;
             let is_cut_off = |name| self.running.handle(name).is_some_and(|client| !client.is_connected());
-            let has_failed = self.running.failures().any(|(name, _)| name == RESOURCE);
+            let has_failed = self.running.failures(now).any(|(name, _)| name == RESOURCE);
             if is_cut_off(daemon_node::NAME) || is_cut_off(RESOURCE) && !has_failed {
                 self.excused = now;
             }

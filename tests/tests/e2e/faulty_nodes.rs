@@ -142,6 +142,14 @@ fn a_node_that_panics_leaves_its_will_and_is_rebuilt_from_its_memory() {
 }
 
 #[test]
+fn the_alarm_about_a_crash_clears_once_the_node_has_recovered() {
+    let theatre = Theatre::open("puppet", Clock::real());
+    theatre.order("panic");
+    theatre.probe.wait("mahas/agent/gateway/status", |status| status.payload.contains("node_failed"));
+    theatre.probe.wait_latest("mahas/agent/gateway/status", |status| !status.payload.contains("node_failed"));
+}
+
+#[test]
 fn a_node_that_hangs_holds_up_no_other_and_is_silent_if_it_wakes_after_being_replaced() {
     let theatre = Theatre::open("puppet", Clock::real());
     theatre.order("hang");
