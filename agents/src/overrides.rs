@@ -42,16 +42,6 @@ fn default_life(wish: &Wish) -> SignedDuration {
     })
 }
 
-fn replaces(new: &Wish, old: &Wish) -> bool {
-    match (new, old) {
-        (Wish::Resume { what: Some(what) }, _) => what == old.name(),
-        (Wish::Resume { what: None }, _) => default_life(old) < SignedDuration::from_hours(YEAR_HOURS),
-        (Wish::Limit { circuit: new, .. }, Wish::Limit { circuit: old, .. }) => new == old,
-        (Wish::Boost | Wish::Manual { .. } | Wish::Away, Wish::Boost | Wish::Manual { .. }) => true,
-        _ => new.kind() == old.kind(),
-    }
-}
-
 /// Reads a control, which must be neither retained nor already over.
 pub fn read_control(now: Now, message: &Message) -> Result<Control, BadMessage> {
     let control = Control::read(message, now.wall)?;
@@ -91,7 +81,7 @@ impl Overrides {
             }
         }
         let replaced: Vec<Wish> =
-            self.0.extract_if(.., |kept| replaces(&wish, &kept.wish)).map(|kept| kept.wish).collect();
+            self.0.extract_if(.., |kept| wish.replaces(&kept.wish)).map(|kept| kept.wish).collect();
         let is_resume = matches!(wish, Wish::Resume { .. });
         let is_news = if is_resume { !replaced.is_empty() } else { replaced != std::slice::from_ref(&wish) };
         if !is_resume {

@@ -195,6 +195,9 @@ pub struct Store {
     pub max: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comfort: Option<Series<Comfort>>,
+    /// For display: the band that the owner set, where `comfort` holds margins too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owners_comfort: Option<Series<Comfort>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub goals: Vec<Goal>,
     /// For each level, what one unit of it is worth when the plan ends. Default: nothing.
@@ -297,7 +300,7 @@ impl Store {
         let series = || self.drift.iter().chain(self.flows.iter().flat_map(|flow| &flow.effect));
         let covered = series().all(|one| one.covers(slots))
             && self.flows.iter().all(|flow| flow.power_w.covers(slots))
-            && self.comfort.as_ref().is_none_or(|comfort| comfort.covers(slots))
+            && self.comfort.iter().chain(&self.owners_comfort).all(|comfort| comfort.covers(slots))
             && self.goals.iter().all(|goal| goal.slot < slots);
         BadMessage::unless(covered, format_args!("lists need one value for each of the {slots} slots"))?;
 

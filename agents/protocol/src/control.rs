@@ -119,6 +119,18 @@ impl Wish {
     pub fn name(&self) -> &'static str {
         self.kind().name()
     }
+
+    /// Whether this ends a wish that is in force.
+    pub fn replaces(&self, old: &Self) -> bool {
+        match (self, old) {
+            (Self::Resume { what: Some(what) }, _) => what == old.name(),
+            (Self::Resume { .. }, Self::Comfort { .. } | Self::Balance { .. } | Self::SurplusOnly { .. }) => false,
+            (Self::Resume { .. }, _) => true,
+            (Self::Limit { circuit: new, .. }, Self::Limit { circuit: old, .. }) => new == old,
+            (Self::Boost | Self::Manual { .. } | Self::Away, Self::Boost | Self::Manual { .. }) => true,
+            _ => self.kind() == old.kind(),
+        }
+    }
 }
 
 impl Control {

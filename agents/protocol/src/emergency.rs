@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, BadMessage, Phrases, Satisfaction, Validate, Watts};
+use crate::{AgentId, BadMessage, Phrases, Satisfaction, Validate, Watts, Words};
 
 pub const MOST_OPTIONS: usize = 64;
 
@@ -191,4 +191,9 @@ pub struct WayOut {
     pub label: String,
     pub topic: String,
     pub payload: serde_json::Value,
+}
+
+/// Whether a decision's reason is that a limit was exceeded. Its phrase says so in any wording.
+pub fn is_shedding(reason: &Words) -> bool {
+    reason.phrase().is_some_and(|phrase| matches!(&*phrase.id, "Refusal-HouseOverloaded" | "Refusal-CircuitOverloaded"))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{BadMessage, ErrorReport, Instant, Message, Now, Topic};
+use crate::{BadMessage, ErrorReport, Instant, Message, Now, Phrased, Say, Topic, Words};
 
 /// A state machine: a message or the time goes in, messages and the next deadline come out.
 ///
@@ -101,9 +101,16 @@ impl Context {
 
     /// Says on `mahas/error` that a message was not understood. Each topic has one node that does this.
     pub fn report(&mut self, message: &Message, problem: BadMessage) {
+        self.refuse(message, problem.0);
+    }
+
+    /// The same with a phrase, for what an owner may well have meant.
+    pub fn refuse(&mut self, message: &Message, why: impl Say) {
         // Both may quote the sender at any length.
-        let clipped = |text: &str| text.chars().take(300).collect();
-        self.publish(Topic::Error, &ErrorReport { topic: clipped(&message.topic), error: clipped(&problem.0) });
+        const MOST_CHARS: usize = 300;
+        let why = Words::of(why).clipped(MOST_CHARS);
+        let report = ErrorReport { topic: message.topic.chars().take(MOST_CHARS).collect(), error: why.to_string() };
+        self.publish(Topic::Error, &Phrased::new(report, [why]));
     }
 
     pub fn save(&mut self, key: impl Into<String>, value: &impl Serialize) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -190,6 +191,31 @@ pub struct Supply {
     pub balance: Option<Balance>,
     /// Overloads relieved since the resource agent started.
     pub overloads: u64,
+    /// The latest since then, relieved or not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_overload: Option<Overload>,
+}
+
+/// A time during which a limit was exceeded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "OverloadReport")]
+pub struct Overload {
+    pub at: Timestamp,
+    /// When it was seen to be over; left out while it lasts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<Timestamp>,
+    /// The phase or circuit. Default: the whole house.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub circuit: Option<String>,
+    pub limit_w: Watts,
+    /// The highest load.
+    pub power_w: Watts,
+    /// No meter showed that load: it is the sum of what may have been drawn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
+    /// The watts that each agent gave up, for at most 12 agents.
+    #[serde(default)]
+    pub yielded_w: BTreeMap<AgentId, Watts>,
 }
 
 /// How this month stands under a capacity tariff.

@@ -105,7 +105,7 @@ impl Planner {
 
 fn agent_plan(proposal: &Proposal, share: &Share, power_w: Vec<Watts>) -> AgentPlan {
     let store = proposal.store.as_ref();
-    let comfort = store.and_then(|store| store.comfort.as_ref());
+    let comfort = store.and_then(|store| store.owners_comfort.as_ref().or(store.comfort.as_ref()));
     AgentPlan {
         power_w,
         level: share.level.clone(),

@@ -158,6 +158,7 @@ impl Space {
                 ..StoreFlow::new(power, vec![effect, Series::Constant(0.0)])
             }],
             comfort: Some(each.map(band).collect()),
+            owners_comfort: Some(Series::PerSlot(bands)),
             end_value: vec![Money(heat_value * room.air_capacity), Money(heat_value * room.mass_capacity)],
             ..Store::default()
         })

@@ -104,7 +104,7 @@ impl Agent {
         doubts::raise(situation, &mut self.alarms);
         let Description { action, reason, satisfaction, level, unit, comfort, week } =
             self.behaviour.describe(situation);
-        let (action, reason) = self.overruled(action).unwrap_or((action, reason));
+        let (action, reason) = self.overruled(action, &reason).unwrap_or((action, reason));
         let draw = situation.draw();
         let status = Status {
             satisfaction: satisfaction.shown(),
@@ -123,7 +123,7 @@ impl Agent {
     }
 
     /// Why it is not doing as its kind would, if so: another action, and the reason.
-    fn overruled(&self, action: Doing) -> Option<(Doing, Reason)> {
+    fn overruled(&self, action: Doing, reason: &Reason) -> Option<(Doing, Reason)> {
         let situation = &self.situation;
         let (now, home) = (situation.now, &situation.home);
         let until = || situation.overrides.until(WishKind::Manual).map(|until| home.time_of_day(until));
@@ -131,20 +131,24 @@ impl Agent {
             return Some((Doing::Unreachable, Reason::DeviceOffline));
         }
         if situation.running {
-            return until()
-                .filter(|_| situation.manual() == Some(true))
-                .map(|until| (action, Reason::OnByHand { until }));
+            let by_hand = until().filter(|_| situation.manual() == Some(true)).map(|until| Reason::OnByHand { until });
+            let turned_down = || self.grant.lacks_power().then(|| Reason::TurnedDown { reason: reason.clone().into() });
+            return by_hand.or_else(turned_down).map(|reason| (action, reason));
         }
         if situation.manual() == Some(false) {
             return until().map(|until| (Doing::Off, Reason::OffByHand { until }));
+        }
+        let resting = self.relay.resting_until(now.steady, self.is_wished());
+        let resting = resting.map(|end| move || home.time_of_day((now + (end - now.steady)).wall));
+        if self.is_shed {
+            return Some((Doing::Waiting, resting.map_or(Reason::Shed, |until| Reason::ShedUntil { until: until() })));
         }
         if self.wanted > Watts::ZERO {
             let reason = self.grant.reason.clone().map_or(Reason::AskedForPower, |why| Reason::Refused { why });
             return Some((Doing::Waiting, reason));
         }
-        let resting = self.relay.resting_until(now.steady, self.is_wished())?;
+        let until = resting?;
         let wants = self.behaviour.offer(situation).options.first().is_some_and(|best| best.power_w > Watts::ZERO);
-        let until = || home.time_of_day((now + (resting - now.steady)).wall);
         (wants || situation.manual() == Some(true)).then(|| (Doing::Waiting, Reason::Resting { until: until() }))
     }
 }

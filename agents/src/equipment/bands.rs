@@ -1,11 +1,13 @@
 //! The comfort band at any time, from the weekly schedule and the owner's wishes.
 
 use jiff::Timestamp;
+use mahas_protocol::anticipation::{Series, Slot};
 use mahas_protocol::control::{ComfortPeriod, MOST_PERIODS, Wish};
 use mahas_protocol::status::Week;
-use mahas_protocol::{Comfort, Invalid};
+use mahas_protocol::{AgentId, Comfort, Invalid};
 
 use super::Situation;
+use crate::phrases::Refusal;
 
 /// A boost aims this far up the band, which leaves room for a thermostat's swing.
 const BOOSTED_SHARE: f64 = 0.75;
@@ -34,17 +36,34 @@ impl Bands {
         }
     }
 
-    /// For bands from the file and from a wish alike.
+    /// For bands from the file.
     pub fn check(
         comfort: Option<Comfort>,
         schedule: &[ComfortPeriod],
         (least, most): (f64, f64),
     ) -> Result<(), Invalid> {
-        let sensible = |band: &Comfort| band.too_low >= least && band.high <= most;
+        let sensible = |band: &Comfort| is_within(band, (least, most));
         let problem = format!("comfort must lie between {least} and {most} °C");
         Invalid::unless(comfort.iter().all(sensible), "comfort", &problem)?;
         Invalid::unless(schedule.iter().all(|period| sensible(&period.comfort)), "schedule", problem)?;
         Invalid::unless(schedule.len() <= MOST_PERIODS, "schedule", format!("give at most {MOST_PERIODS} periods"))
+    }
+
+    /// The same for a wish, in words for whoever filled in the form, which shows only a band's two middle levels.
+    pub(super) fn refusal(agent: &AgentId, wish: &Wish, (least, most): (f64, f64)) -> Option<Refusal> {
+        let Wish::Comfort { comfort, schedule } = wish else { return None };
+        let of_band = |band: &Comfort| {
+            let range = Refusal::BandOutOfRange { agent: agent.clone(), least, most };
+            if band.low < least || band.high > most {
+                return Some(range);
+            }
+            (!is_within(band, (least, most)))
+                .then(|| Refusal::BandReachesDown { range: range.into(), lowest: band.too_low })
+        };
+        let of_period = |ComfortPeriod { from, to, comfort, .. }: &ComfortPeriod| {
+            Some(Refusal::InPeriod { why: of_band(comfort)?.into(), from: from.to_string(), to: to.to_string() })
+        };
+        comfort.as_ref().and_then(of_band).or_else(|| schedule.iter().flatten().find_map(of_period))
     }
 
     fn chosen<'a>(&'a self, situation: &'a Situation, time: Timestamp) -> (Comfort, &'a [ComfortPeriod]) {
@@ -70,6 +89,10 @@ impl Bands {
         self.at(situation, situation.now.wall)
     }
 
+    pub fn during(&self, situation: &Situation, slots: &[Slot]) -> Series<Comfort> {
+        slots.iter().map(|slot| self.at(situation, slot.middle())).collect()
+    }
+
     pub fn at(&self, situation: &Situation, time: Timestamp) -> Comfort {
         let (usual, schedule) = self.chosen(situation, time);
         let scheduled = || {
@@ -78,19 +101,28 @@ impl Bands {
         };
         // Worked out as for heating: the side that power defends is the low one.
         let facing = |band: Comfort| if self.cooling { band.mirrored() } else { band };
-        let band = if situation.is_boosted_at(time) && !self.is_second_service {
-            let band = facing(usual);
-            band.with_low_moved((band.high - band.low) * BOOSTED_SHARE)
-        } else if situation.is_away_at(time) {
-            let band = facing(usual);
-            band.with_low_moved((if self.cooling { -self.away } else { self.away } - band.low).min(0.0))
-        } else {
+        let unboosted = || {
             let relaxed = situation
                 .overrides
                 .at(time)
                 .find_map(|wish| if let Wish::Relax { by_k } = wish { Some(*by_k) } else { None });
             facing(scheduled()).with_low_moved(-relaxed.filter(|_| !self.is_second_service).unwrap_or(0.0))
         };
+        let band = if situation.is_boosted_at(time) && !self.is_second_service {
+            // A schedule or a wish may ask for more than the usual band, and a boost never lowers the target.
+            let (usual, present) = (facing(usual), unboosted());
+            let boosted = |band: Comfort| band.with_low_moved((band.high - band.low) * BOOSTED_SHARE);
+            std::cmp::max_by(boosted(present), boosted(usual), |a, b| a.low.total_cmp(&b.low))
+        } else if situation.is_away_at(time) {
+            let band = facing(usual);
+            band.with_low_moved((if self.cooling { -self.away } else { self.away } - band.low).min(0.0))
+        } else {
+            unboosted()
+        };
         facing(band.with_low_moved(self.dial.map_or(0.0, |dial| (dial - band.low).min(0.0))))
     }
+}
+
+fn is_within(band: &Comfort, (least, most): (f64, f64)) -> bool {
+    band.too_low >= least && band.high <= most
 }

@@ -22,7 +22,7 @@ use mahas_protocol::anticipation::Slot;
 use mahas_protocol::control::{Control, Wish, WishKind};
 use mahas_protocol::device::{DeviceSet, DeviceState, Equipment, Quantity};
 use mahas_protocol::dispatch::{OrderNumber, OrderStatus};
-use mahas_protocol::emergency::GrantId;
+use mahas_protocol::emergency::{GrantId, is_shedding};
 use mahas_protocol::forecast::{Feed, Forecast};
 use mahas_protocol::status::{Presence, Status};
 use mahas_protocol::{
@@ -41,6 +41,7 @@ use self::situation::Device;
 pub use self::situation::Situation;
 pub use self::thermal::Thermal;
 use crate::overrides::{Overrides, Preferences, read_control};
+use crate::phrases::Refusal;
 use crate::rate::Rate;
 use crate::readings::Readings;
 use crate::{AgentSettings, House, NegotiationSettings};
@@ -64,6 +65,12 @@ struct Grant {
     reason: Option<Words>,
 }
 
+impl Grant {
+    fn lacks_power(&self) -> bool {
+        self.reason.as_ref().is_some_and(|reason| is_shedding(reason) || *reason == Words::of(Refusal::Short))
+    }
+}
+
 pub struct Agent {
     behaviour: Box<dyn Behaviour>,
     kind: &'static str,
@@ -79,6 +86,8 @@ pub struct Agent {
     grant: Grant,
     /// The best option of its last proposal.
     wanted: Watts,
+    /// It was stopped for lack of power, and has been resting or asking ever since.
+    is_shed: bool,
     /// It has asked for a negotiation since the last one.
     helped: bool,
     commanded: Option<(DeviceSet, Instant)>,
@@ -140,6 +149,7 @@ impl Agent {
             relay,
             grant: Grant::default(),
             wanted: Watts::ZERO,
+            is_shed: false,
             helped: false,
             commanded: None,
             command_due: false,
@@ -195,11 +205,10 @@ impl Agent {
             let known = self.controls().map(WishKind::name).collect::<Vec<_>>().join(", ");
             return BadMessage::unless(to_everyone, format_args!("a {} takes only: {known}", self.kind));
         }
-        if let Wish::Comfort { comfort, schedule } = &control.wish {
-            Bands::check(*comfort, schedule.as_deref().unwrap_or_default(), self.traits.levels)
-                .map_err(|fault| BadMessage(format!("{}: {}", self.situation.id, fault.problem)))?;
+        match Bands::refusal(&self.situation.id, &control.wish, self.traits.levels) {
+            Some(refusal) => cx.refuse(message, refusal),
+            None => self.obey(cx, control),
         }
-        self.obey(cx, control);
         Ok(())
     }
 

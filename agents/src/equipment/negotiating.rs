@@ -45,6 +45,8 @@ impl Agent {
         self.helped = false;
         let offer = self.offer();
         self.wanted = offer.options.first().map_or(Watts::ZERO, |option| option.power_w);
+        self.is_shed &=
+            self.wanted > Watts::ZERO || self.relay.resting_until(cx.now.steady, self.is_wished()).is_some();
         let proposal =
             Proposal { negotiation: Some(request.negotiation), round: Some(request.round), complete: true, ..offer };
         cx.publish(
@@ -70,6 +72,7 @@ impl Agent {
         self.situation.granted = Some(power.clamp(-self.situation.rating, self.situation.rating));
         let reason = reason.map(|english| Phrases::of(message).words(english));
         self.grant = Grant { id: id.or(self.grant.id), until: cx.now.steady + life, reason };
+        self.is_shed = power <= Watts::ZERO && (self.is_shed || self.situation.running && self.grant.lacks_power());
         self.command_due = true;
     }
 

@@ -104,6 +104,7 @@ impl HotWater {
             }],
             max: Some(full_c),
             comfort: Some(slots.iter().map(band).collect()),
+            owners_comfort: Some(self.bands.during(situation, slots)),
             goals: heating.goal.map(goal).into_iter().collect(),
             end_value: vec![Money(KEPT_SHARE * cheapest.max(0.0) * kwh_per_k)],
             ..Store::default()

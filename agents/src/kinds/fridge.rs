@@ -214,6 +214,7 @@ impl Behaviour for Fridge {
             drift: vec![Series::Constant(thermal.drift)],
             flows: vec![StoreFlow { on_off: true, ..StoreFlow::new(power, vec![Series::Constant(thermal.effect)]) }],
             comfort: Some(slots.iter().map(band).collect()),
+            owners_comfort: Some(self.bands.during(situation, slots)),
             end_value: vec![Money(KEPT_SHARE * slots[slots.len() - 1].import.0.max(0.0) / thermal.effect)],
             ..Store::default()
         })

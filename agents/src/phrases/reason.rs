@@ -1,5 +1,6 @@
 //! Why an agent does what it does.
 
+use mahas_protocol::dispatch::OrderNumber;
 use mahas_protocol::{Amount, Celsius, Clock, Fixed, Kwh, Watts, When, Words};
 
 mahas_protocol::phrases! {
@@ -15,6 +16,9 @@ mahas_protocol::phrases! {
         AskedForPower = "Waiting: it has asked for power",
         Refused { why: Words } = "Waiting: {why}",
         Resting { until: Clock } = "Resting until {until}, to spare the equipment",
+        Shed = "Paused for the power limit",
+        ShedUntil { until: Clock } = "Paused for the power limit, at least until {until}",
+        TurnedDown { reason: Box<Reason> } = "{reason}; turned down for the power limit",
         Off = "Off",
         OffUntil { wait: Wait } = "Off {wait}",
         OffForNow = "Off for now",
@@ -108,6 +112,8 @@ mahas_protocol::phrases! {
         DeliveredByEstimate = "by estimate, since the charger's power was not measured throughout",
         CarTookNoMore { energy: Kwh } = "the car took no more after {energy}",
         DeliveredOnly { energy: Kwh } = "only {energy} could be delivered in time",
+        ChargedShare { percent: Fixed<0> } = "{percent} % charged",
+        AfterOrder { order: OrderNumber } = "waiting for order {order}, which comes first",
 
         // Batteries
         ChargeUnknown = "Its charge is not known",

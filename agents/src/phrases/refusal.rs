@@ -23,6 +23,12 @@ mahas_protocol::phrases! {
         OrderChanged = "the order has changed",
         OrderEnded = "the order has ended",
 
+        // By an agent, of a comfort band
+        BandOutOfRange { agent: AgentId, least: f64, most: f64 } =
+            "{agent}: comfort must lie between {least} and {most} °C",
+        BandReachesDown { range: Box<Refusal>, lowest: f64 } = "{range}, and this band tails off down to {lowest} °C",
+        InPeriod { why: Box<Refusal>, from: String, to: String } = "{why} (in the period {from}–{to})",
+
         // By an agent, of an order
         TakesNoOrders = "it takes no orders",
         Unreachable = "its device cannot be reached",

@@ -21,6 +21,7 @@ pub(crate) mod limits;
 mod mains;
 mod negotiation;
 mod overdraw;
+mod overloads;
 mod peak;
 mod report;
 mod roster;
@@ -41,6 +42,7 @@ use self::handover::Heirs;
 use self::ledger::Ledger;
 use self::mains::Sight;
 use self::negotiation::Negotiation;
+use self::overloads::Overloads;
 use self::peak::PeakTracker;
 use self::roster::Roster;
 pub use self::settings::GridSettings;
@@ -87,7 +89,7 @@ pub struct Resource {
     peak: Option<PeakTracker>,
     planned_peak: Option<Watts>,
     peak_saving_rate: Rate,
-    overloads: u64,
+    overloads: Overloads,
     questions: Questions,
     alarms: Alarms,
     status_rate: Rate,
@@ -115,7 +117,7 @@ impl Resource {
             peak: house.grid.peak.as_ref().map(|peak| PeakTracker::new(peak, &house.home.timezone)),
             planned_peak: None,
             peak_saving_rate: Rate::new(SAVE_PEAK_EVERY, 1),
-            overloads: 0,
+            overloads: Overloads::default(),
             questions: Questions::default(),
             alarms: Alarms::new(AgentId::grid()),
             status_rate: Rate::new(STATUS_EVERY, STATUS_BURST),
@@ -169,6 +171,9 @@ impl Resource {
         self.recheck = None;
         let Some(limit) = self.ledger.budget().overloaded() else {
             self.alarms.clear("overload");
+            if self.overloads.end(cx.now.wall) {
+                self.report_soon(now);
+            }
             return;
         };
         let outcome = Auction::new(now, &self.rules, &self.roster, &self.ledger).shed();
@@ -179,16 +184,22 @@ impl Resource {
         };
         let mut cuts = outcome.awards;
         cuts.retain(|award| award.option.power_w < self.ledger.held(&award.agent));
+        let yielded = cuts.iter().map(|cut| (cut.agent.clone(), self.ledger.held(&cut.agent) - cut.option.power_w));
+        let (yielded, seen): (Vec<_>, _) = (yielded.collect(), self.overload_of(limit, cx.now));
         for award in &cuts {
             self.decide(cx, award, Some(reason.clone()));
         }
         if !cuts.is_empty() {
-            self.overloads += 1;
+            self.overloads.sheddings += 1;
             self.pending.clear();
             self.next_negotiation = (now + AFTER_SHEDDING).max(self.negotiation_rate.allowed_from());
         }
         let is_starting = self.ledger.awaited_until(now).is_some() || self.ledger.mains().sight(now) == Sight::Awaited;
         let helpless = !outcome.fits && self.last_negotiation > 1 && !is_starting;
+        // At a start, unheard devices are booked at their worst, which is no overload.
+        if !cuts.is_empty() || helpless || !seen.estimated {
+            self.overloads.note(seen, yielded);
+        }
         self.alarms.raise_while("overload", helpless, || Alert::Overload { name, limit: watts });
         let stuck = self.ledger.budget().bookings().filter_map(|(_, booking)| stuck_from(booking, &self.rules, true));
         let impatient = stuck.filter(|&from| from > now).min();

@@ -1,9 +1,10 @@
 //! The resource agent's status.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use mahas_protocol::status::{CircuitLoad, Status, Supply};
-use mahas_protocol::{AgentId, Context, Doing, Instant, Phrased, Satisfaction, Topic, Watts};
+use mahas_protocol::status::{CircuitLoad, Overload, Status, Supply};
+use mahas_protocol::{AgentId, Context, Doing, Instant, Now, Phrased, Satisfaction, Topic, Watts};
 
 use super::Resource;
 use super::budget::MAIN;
@@ -24,6 +25,20 @@ impl Resource {
             self.status_rate.record(cx.now.steady);
             cx.retain(Topic::Status(AgentId::grid()), &status);
             self.last_status = Some(status.payload);
+        }
+    }
+
+    /// An exceeded limit as of now, before anyone has yielded.
+    pub(super) fn overload_of(&self, limit: usize, now: Now) -> Overload {
+        let budget = self.ledger.budget();
+        Overload {
+            at: now.wall,
+            until: None,
+            circuit: (limit != MAIN).then(|| self.ledger.limits.list()[limit].name.clone()),
+            limit_w: budget.limit(limit),
+            power_w: budget.load(limit),
+            estimated: self.ledger.mains().rest(now.steady, limit).reading.is_none(),
+            yielded_w: BTreeMap::new(),
         }
     }
 
@@ -67,7 +82,8 @@ impl Resource {
                 peak: self.peak.as_ref().map(|peak| peak.standing(cx.now.wall, self.planned_peak)),
                 paid_peak_w: self.peak.as_ref().map(|peak| peak.paid(cx.now.wall)),
                 balance: ledger.balance(now),
-                overloads: self.overloads,
+                overloads: self.overloads.sheddings,
+                last_overload: self.overloads.last.clone(),
             }),
             ..said
         })

@@ -58,6 +58,23 @@ fn one_overload_is_not_shed_twice_however_slow_the_meter() {
 }
 
 #[test]
+fn an_overload_is_reported_with_its_size_its_length_and_who_yielded() {
+    let mut house = heating(Setup::new(3500));
+    assert_eq!(house.status("grid").supply.unwrap().last_overload, None);
+    house.base_w[0] = 1000.0;
+    house.run(seconds(10));
+    let overload = house.status("grid").supply.unwrap().last_overload.unwrap();
+    assert_eq!((overload.power_w.get(), overload.limit_w.get(), overload.estimated), (4000, 3500, false));
+    assert_eq!(json!(overload.yielded_w), json!({ "c": 1000 }));
+    assert!(overload.until.unwrap().duration_since(overload.at).as_secs() <= 2, "{overload:?}");
+
+    house.base_w[0] = 4000.0;
+    house.run(seconds(30));
+    let lasting = house.status("grid").supply.unwrap().last_overload.unwrap();
+    assert!(lasting.at > overload.at && lasting.until.is_none() && lasting.yielded_w.len() == 2, "{lasting:?}");
+}
+
+#[test]
 fn a_heater_within_its_minimum_on_time_is_the_last_to_be_shed() {
     let setup = Setup::new(2500).room_with("cold", 1000, 16.0, "min_on_s = 0\ncycle_s = 0");
     let mut house = setup.room("mild", 1000, 19.0).start();

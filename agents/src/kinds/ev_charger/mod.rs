@@ -347,7 +347,7 @@ impl Behaviour for Charger {
             self.car.ask_again();
             changed = true;
         }
-        reaction.progress = self.orders.progress(situation);
+        reaction.progress = self.orders.progress(situation, self.hold_up(situation));
         let (pace, is_unwilling, is_below) =
             (self.pace(situation), self.car.is_unwilling(), self.minimum_kwh(situation) > 0.0);
         let holds = |&(planned, was_unwilling, was_below): &(Watts, bool, bool)| {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use mahas_protocol::anticipation::MOST_GOALS;
 use mahas_protocol::dispatch::{Order, OrderNumber, OrderStatus, Progress};
-use mahas_protocol::{Context, Kwh, Memory, Phrased};
+use mahas_protocol::{Context, Fixed, Kwh, Memory, Phrased};
 
 use super::car::Car;
 use crate::equipment::{Situation, progress};
@@ -17,6 +17,8 @@ const COUNTING_ERROR: (f64, f64) = (0.2, 0.02);
 /// An order without a deadline waits this long for a car that has stopped.
 const LONGEST_PAUSE_HOURS: f64 = 2.0;
 const FULL_PERCENT: f64 = 99.0;
+/// Progress is told in steps of this, since each is a write to disk.
+const TOLD_PERCENT: f64 = 5.0;
 
 #[derive(Debug, Default)]
 pub struct Orders {
@@ -82,8 +84,8 @@ impl Orders {
         true
     }
 
-    /// Also forgets the orders whose end the dispatcher has noted.
-    pub fn progress(&mut self, situation: &Situation) -> Vec<Phrased<Progress>> {
+    /// Also forgets the orders whose end the dispatcher has noted. `hold_up` is why nothing is being charged.
+    pub fn progress(&mut self, situation: &Situation, hold_up: Option<Reason>) -> Vec<Phrased<Progress>> {
         for (number, _) in self.finished.extract_if(.., |number, _| !situation.orders.contains_key(number)) {
             self.delivered.remove(&number);
         }
@@ -92,8 +94,17 @@ impl Orders {
             self.delivered.pop_first();
         }
         self.estimated.retain(|number| self.delivered.contains_key(number));
-        let begun = self.delivered.keys().filter(|number| !self.finished.contains_key(number));
-        let running = begun.map(|&number| progress(number, OrderStatus::Running, None));
-        running.chain(self.finished.values().cloned()).collect()
+        let open = self.open(situation);
+        let report = |order: &&Order| {
+            let first = open[0].number;
+            let wait = if order.number == first { hold_up.clone() } else { Some(Reason::AfterOrder { order: first }) };
+            let Some(&given) = self.delivered.get(&order.number) else {
+                return progress(order.number, OrderStatus::Awarded, wait);
+            };
+            let steps = (100.0 * given / (given + self.missing(order)) / TOLD_PERCENT).floor();
+            let share = Reason::ChargedShare { percent: Fixed(steps * TOLD_PERCENT) };
+            progress(order.number, OrderStatus::Running, Some(wait.into_iter().fold(share, Reason::and)))
+        };
+        open.iter().map(report).chain(self.finished.values().cloned()).collect()
     }
 }

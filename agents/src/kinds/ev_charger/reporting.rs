@@ -67,6 +67,12 @@ impl Charger {
         }
     }
 
+    /// Why its first order is not being charged now.
+    pub(super) fn hold_up(&self, situation: &Situation) -> Option<Reason> {
+        let is_charging = situation.running && !self.car.is_declining() && !is_absent(situation);
+        (!situation.orders.is_empty() && !is_charging).then(|| self.status(situation).reason)
+    }
+
     pub(super) fn trouble(situation: &Situation, task: &Task) -> Phrased<Trouble> {
         let later = task.order.zip(task.by).and_then(|(order, by)| by_postponing(situation, order.number, by));
         trouble(Unmet::StillToCharge { energy: Kwh(task.kwh) }, later)

@@ -178,10 +178,13 @@ impl Budget {
 
     /// The first limit that is exceeded: by its meter or, without one, by its bookings.
     pub fn overloaded(&self) -> Option<usize> {
-        self.limits.iter().enumerate().position(|(limit, Limit { watts, rest })| {
-            let booked = || rest.likely + self.bookings.values().map(|booking| self.kept(booking, limit)).sum();
-            rest.reading.unwrap_or_else(booked) > *watts
-        })
+        (0..self.limits.len()).find(|&limit| self.load(limit) > self.limit(limit))
+    }
+
+    /// As the meter shows it or, failing that, as it is booked.
+    pub fn load(&self, limit: usize) -> Watts {
+        let rest = &self.limits[limit].rest;
+        rest.reading.unwrap_or_else(|| rest.likely + self.bookings.values().map(|one| self.kept(one, limit)).sum())
     }
 
     /// What a grant would put on each limit once it is obeyed. A `stuck` load takes its booking whatever it is told.

@@ -9,6 +9,9 @@ Reason-OffByHand = Von Hand ausgeschaltet bis { $until }
 Reason-AskedForPower = Wartet: Leistung ist angefragt
 Reason-Refused = Wartet: { $why }
 Reason-Resting = Ruht bis { $until }, um das Gerät zu schonen
+Reason-Shed = Pausiert wegen der Leistungsgrenze
+Reason-ShedUntil = Pausiert wegen der Leistungsgrenze, mindestens bis { $until }
+Reason-TurnedDown = { $reason }; gedrosselt wegen der Leistungsgrenze
 Reason-Off = Aus
 Reason-OffUntil = Aus { $wait }
 Reason-OffForNow = Vorerst aus
@@ -107,6 +110,8 @@ Reason-FromCharge = { $task }, ab etwa { $percent } %
 Reason-DeliveredByEstimate = geschätzt, da die Leistung der Wallbox nicht durchgehend gemessen wurde
 Reason-CarTookNoMore = das Auto nahm nach { $energy } nichts mehr ab
 Reason-DeliveredOnly = nur { $energy } konnten rechtzeitig geladen werden
+Reason-ChargedShare = zu { $percent } % geladen
+Reason-AfterOrder = wartet auf Auftrag { $order }, der vorgeht
 
 ## Batteries
 

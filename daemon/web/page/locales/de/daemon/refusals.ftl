@@ -18,6 +18,9 @@ Refusal-NoBid = kein Gebot
 Refusal-AwardedTo = an { $winner } vergeben
 Refusal-OrderChanged = der Auftrag wurde geändert
 Refusal-OrderEnded = der Auftrag ist beendet
+Refusal-BandOutOfRange = { $agent }: Der Komfort muss zwischen { $least } und { $most } °C liegen
+Refusal-BandReachesDown = { $range }, und dieser Bereich läuft bis { $lowest } °C hinunter
+Refusal-InPeriod = { $why } (im Zeitraum { $from }–{ $to })
 
 ## By an agent, of an order
 
@@ -26,6 +29,12 @@ Refusal-Unreachable = das Gerät ist nicht erreichbar
 Refusal-NeedsEnergy = ein Ladeauftrag braucht eine Energiemenge (energy_kwh)
 Refusal-TooMuchEnergy = kein Auto nimmt mehr als { $most } kWh auf
 Refusal-TooManyOrders = es hat schon { $most } Aufträge
+Unsent-NoBroker = der Broker ist nicht erreichbar, daher wurde nichts gesendet
+Unsent-Busy = frühere Anfragen sind noch unbeantwortet, daher wurde nichts gesendet
+Unsent-Offline = { $agent } ist offline
+Unsent-NobodyTakesIt = kein erreichbarer Agent nimmt das an
+Unsent-NoOrder = es gibt keinen Auftrag { $order }
+Unsent-OrderOver = Auftrag { $order } ist schon beendet
 
 OrderReason-Standing = ein Dauerauftrag, der für jeden Termin einen Auftrag erteilt
 OrderReason-AwaitingBids = wartet auf Gebote

@@ -9,6 +9,9 @@ Reason-OffByHand = Éteint à la main jusqu’à { $until }
 Reason-AskedForPower = En attente : de la puissance a été demandée
 Reason-Refused = En attente : { $why }
 Reason-Resting = Au repos jusqu’à { $until }, pour ménager l’appareil
+Reason-Shed = En pause pour respecter la limite de puissance
+Reason-ShedUntil = En pause pour respecter la limite de puissance, au moins jusqu’à { $until }
+Reason-TurnedDown = { $reason } ; réduit pour respecter la limite de puissance
 Reason-Off = Éteint
 Reason-OffUntil = Éteint { $wait }
 Reason-OffForNow = Éteint pour l’instant
@@ -107,6 +110,8 @@ Reason-FromCharge = { $task }, à partir d’environ { $percent } %
 Reason-DeliveredByEstimate = selon l’estimation, car la puissance de la borne n’a pas toujours été mesurée
 Reason-CarTookNoMore = la voiture n’a plus rien pris après { $energy }
 Reason-DeliveredOnly = seuls { $energy } ont pu être livrés à temps
+Reason-ChargedShare = chargé à { $percent } %
+Reason-AfterOrder = attend la demande { $order }, qui passe avant
 
 ## Batteries
 

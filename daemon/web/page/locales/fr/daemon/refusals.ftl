@@ -18,6 +18,9 @@ Refusal-NoBid = pas d’offre
 Refusal-AwardedTo = attribuée à { $winner }
 Refusal-OrderChanged = la demande a changé
 Refusal-OrderEnded = la demande est terminée
+Refusal-BandOutOfRange = { $agent } : le confort doit se situer entre { $least } et { $most } °C
+Refusal-BandReachesDown = { $range }, et cette plage descend jusqu’à { $lowest } °C
+Refusal-InPeriod = { $why } (dans la période { $from }–{ $to })
 
 ## By an agent, of an order
 
@@ -26,6 +29,12 @@ Refusal-Unreachable = son appareil est injoignable
 Refusal-NeedsEnergy = une demande de recharge doit indiquer l’énergie (energy_kwh)
 Refusal-TooMuchEnergy = aucune voiture ne prend plus de { $most } kWh
 Refusal-TooManyOrders = il a déjà { $most } demandes
+Unsent-NoBroker = le broker est injoignable, donc rien n’a été envoyé
+Unsent-Busy = des requêtes précédentes sont encore sans réponse, donc rien n’a été envoyé
+Unsent-Offline = { $agent } est hors ligne
+Unsent-NobodyTakesIt = aucun agent en ligne ne l’accepte
+Unsent-NoOrder = il n’y a pas de demande { $order }
+Unsent-OrderOver = la demande { $order } est déjà terminée
 
 OrderReason-Standing = demande récurrente, qui crée une demande à chaque échéance
 OrderReason-AwaitingBids = en attente d’offres

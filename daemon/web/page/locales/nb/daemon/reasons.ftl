@@ -9,6 +9,9 @@ Reason-OffByHand = Slått av manuelt til { $until }
 Reason-AskedForPower = Venter: har bedt om effekt
 Reason-Refused = Venter: { $why }
 Reason-Resting = Hviler til { $until }, for å skåne utstyret
+Reason-Shed = Satt på pause på grunn av effektgrensen
+Reason-ShedUntil = Satt på pause på grunn av effektgrensen, minst til { $until }
+Reason-TurnedDown = { $reason }; skrudd ned på grunn av effektgrensen
 Reason-Off = Av
 Reason-OffUntil = Av { $wait }
 Reason-OffForNow = Av inntil videre
@@ -107,6 +110,8 @@ Reason-FromCharge = { $task }, fra rundt { $percent } %
 Reason-DeliveredByEstimate = anslått, siden laderens effekt ikke ble målt hele tiden
 Reason-CarTookNoMore = bilen tok ikke imot mer etter { $energy }
 Reason-DeliveredOnly = bare { $energy } kunne leveres i tide
+Reason-ChargedShare = { $percent } % ladet
+Reason-AfterOrder = venter på oppdrag { $order }, som kommer først
 
 ## Batteries
 

@@ -18,6 +18,9 @@ Refusal-NoBid = ingen bud
 Refusal-AwardedTo = tildelt { $winner }
 Refusal-OrderChanged = oppdraget er endret
 Refusal-OrderEnded = oppdraget er avsluttet
+Refusal-BandOutOfRange = { $agent }: komforten må ligge mellom { $least } og { $most } °C
+Refusal-BandReachesDown = { $range }, og dette området går ned til { $lowest } °C
+Refusal-InPeriod = { $why } (i perioden { $from }–{ $to })
 
 ## By an agent, of an order
 
@@ -26,6 +29,12 @@ Refusal-Unreachable = enheten kan ikke nås
 Refusal-NeedsEnergy = et ladeoppdrag trenger en energimengde (energy_kwh)
 Refusal-TooMuchEnergy = ingen bil tar mer enn { $most } kWh
 Refusal-TooManyOrders = den har allerede { $most } oppdrag
+Unsent-NoBroker = får ikke kontakt med megleren, så ingenting ble sendt
+Unsent-Busy = tidligere forespørsler er fortsatt ubesvart, så ingenting ble sendt
+Unsent-Offline = { $agent } er frakoblet
+Unsent-NobodyTakesIt = ingen tilkoblet agent tar imot dette
+Unsent-NoOrder = det finnes ikke noe oppdrag { $order }
+Unsent-OrderOver = oppdrag { $order } er allerede avsluttet
 
 OrderReason-Standing = et fast oppdrag, som legger inn et oppdrag for hver gang
 OrderReason-AwaitingBids = venter på bud

@@ -9,6 +9,9 @@ Reason-OffByHand = Handmatig uit tot { $until }
 Reason-AskedForPower = Wacht: er is vermogen aangevraagd
 Reason-Refused = Wacht: { $why }
 Reason-Resting = Rust tot { $until }, om het apparaat te sparen
+Reason-Shed = Gepauzeerd vanwege de vermogenslimiet
+Reason-ShedUntil = Gepauzeerd vanwege de vermogenslimiet, minstens tot { $until }
+Reason-TurnedDown = { $reason }; teruggeregeld vanwege de vermogenslimiet
 Reason-Off = Uit
 Reason-OffUntil = Uit { $wait }
 Reason-OffForNow = Voorlopig uit
@@ -107,6 +110,8 @@ Reason-FromCharge = { $task }, vanaf ongeveer { $percent }%
 Reason-DeliveredByEstimate = naar schatting, omdat het vermogen van de laadpaal niet steeds is gemeten
 Reason-CarTookNoMore = de auto nam na { $energy } niets meer af
 Reason-DeliveredOnly = er kon maar { $energy } op tijd worden geladen
+Reason-ChargedShare = voor { $percent } % geladen
+Reason-AfterOrder = wacht op opdracht { $order }, die voorgaat
 
 ## Batteries
 

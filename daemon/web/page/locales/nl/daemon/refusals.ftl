@@ -18,6 +18,9 @@ Refusal-NoBid = geen bod
 Refusal-AwardedTo = toegewezen aan { $winner }
 Refusal-OrderChanged = de opdracht is gewijzigd
 Refusal-OrderEnded = de opdracht is beëindigd
+Refusal-BandOutOfRange = { $agent }: het comfort moet tussen { $least } en { $most } °C liggen
+Refusal-BandReachesDown = { $range }, en deze zone loopt af tot { $lowest } °C
+Refusal-InPeriod = { $why } (in de periode { $from }–{ $to })
 
 ## By an agent, of an order
 
@@ -26,6 +29,12 @@ Refusal-Unreachable = het apparaat is niet bereikbaar
 Refusal-NeedsEnergy = een laadopdracht heeft een hoeveelheid energie nodig (energy_kwh)
 Refusal-TooMuchEnergy = geen auto neemt meer dan { $most } kWh op
 Refusal-TooManyOrders = het heeft al { $most } opdrachten
+Unsent-NoBroker = de broker is niet bereikbaar, dus er is niets verzonden
+Unsent-Busy = eerdere verzoeken zijn nog onbeantwoord, dus er is niets verzonden
+Unsent-Offline = { $agent } is offline
+Unsent-NobodyTakesIt = geen enkele agent die online is, neemt dit aan
+Unsent-NoOrder = er is geen opdracht { $order }
+Unsent-OrderOver = opdracht { $order } is al voorbij
 
 OrderReason-Standing = een vaste opdracht, die voor elke keer een opdracht plaatst
 OrderReason-AwaitingBids = wacht op biedingen
