@@ -56,9 +56,15 @@ pub fn free_port() -> u16 {
 
 /// The status and body of a GET.
 pub fn http_get(port: u16, path: &str) -> (u16, String) {
+    http_send(port, "GET", path, "")
+}
+
+/// The status and body of the reply to a request with JSON.
+pub fn http_send(port: u16, method: &str, path: &str, json: &str) -> (u16, String) {
     let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    write!(stream, "GET {path} HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\n\r\n").unwrap();
+    let headers = format!("Host: 127.0.0.1:{port}\r\nContent-Type: application/json\r\nContent-Length: {}", json.len());
+    stream.write_all(format!("{method} {path} HTTP/1.0\r\n{headers}\r\n\r\n{json}").as_bytes()).unwrap();
     let mut reply = String::new();
     stream.read_to_string(&mut reply).unwrap();
     let (head, body) = reply.split_once("\r\n\r\n").unwrap();

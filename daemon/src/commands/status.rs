@@ -2,7 +2,7 @@ use mahas_web::snapshot::{Agent, Snapshot};
 
 use crate::cli::block_on;
 use crate::terminal::Terminal;
-use crate::terminal::text::{Calendar, capacity_tariff, level, plain, power, table};
+use crate::terminal::text::{Calendar, capacity_tariff, last_overload, level, plain, power, table};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,8 +18,8 @@ pub fn run(Args { terminal }: Args) -> anyhow::Result<()> {
             [] => "There are no agents yet. `mahas init` sets some up.".into(),
             agents => table(["AGENT", "DOING", ">POWER", ">LEVEL", ">SATISFIED", "WHY"], agents.iter().map(row)),
         };
-        let lines: Vec<_> =
-            [headline(&house, &calendar)].into_iter().chain(capacity_tariff(&house)).chain(troubles(&house)).collect();
+        let supply = [Some(headline(&house, &calendar)), capacity_tariff(&house), last_overload(&house, &calendar)];
+        let lines: Vec<_> = supply.into_iter().flatten().chain(troubles(&house)).collect();
         format!("{}\n\n{agents}", lines.join("\n"))
     })
 }

@@ -67,6 +67,8 @@ impl Web {
 
     pub fn blueprints(&self, config: &Config, search: Option<Search>) -> Vec<Blueprint> {
         let (picture, history) = (self.picture.clone(), self.history.clone());
+        picture
+            .show_configured(config.house.agents.iter().map(|one| (one.id.clone(), one.kind.name().into())).collect());
         let discovery = search.map(|search| {
             Blueprint::new(move || Box::new(DiscoveryNode::new(search.clone(), picture.clone()))).on(Lane::Background)
         });

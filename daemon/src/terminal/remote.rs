@@ -14,7 +14,6 @@ use tokio::time::{Instant, sleep};
 
 /// Longer than the daemon waits for the dispatcher.
 const SILENCE: Duration = Duration::from_secs(15);
-const CONFIRMATION_TIME: Duration = Duration::from_secs(10);
 
 pub struct Remote {
     client: Client,
@@ -84,9 +83,9 @@ impl Remote {
 
     /// Sends a wish, or the end of one, and returns the agents concerned once their statuses show it.
     pub async fn steer(&self, before: &Snapshot, id: &AgentId, control: Control) -> anyhow::Result<Vec<Agent>> {
-        let (name, is_ending) = match &control.wish {
-            Wish::Resume { what: Some(what) } => (what.as_str(), true),
-            wish => (wish.name(), false),
+        let name = match &control.wish {
+            Wish::Resume { what: Some(what) } => what.as_str(),
+            wish => wish.name(),
         };
         let is_concerned = |agent: &Agent| {
             let takes_it = agent.presence.online && agent.presence.controls.iter().any(|control| control == name);
@@ -95,23 +94,11 @@ impl Remote {
         if !before.agents.iter().any(is_concerned) {
             bail!("{} takes no {name}", if *id == AgentId::all() { "the house" } else { id.as_str() });
         }
-        self.call(Method::POST, &format!("agents/{id}/control"), Some(serde_json::to_value(&control)?)).await?;
-
-        let until = |agent: &Agent| {
-            agent.live_status()?.overrides.iter().find(|held| held.wish.name() == name).map(|held| held.until)
-        };
-        let shows_it = |agent: &Agent| match until(agent) {
-            None => is_ending,
-            Some(_) if is_ending => false,
-            Some(new) if control.until.is_some() => Some(new) == control.until,
-            Some(new) => !before.agents.iter().any(|old| old.id == agent.id && until(old) == Some(new)),
-        };
-        let is_late = |agent: &&Agent| is_concerned(agent) && !shows_it(agent);
-        let is_confirmed = |house: &Snapshot| !house.agents.iter().any(|agent| is_late(&agent));
-        let after = self.poll("status", CONFIRMATION_TIME, is_confirmed).await?;
-        if let Some(late) = after.agents.iter().find(is_late) {
-            bail!("it was sent, but {} has not confirmed it", late.id);
+        let (path, body) = (format!("agents/{id}/control"), serde_json::to_value(&control)?);
+        let receipt: Value = self.call(Method::POST, &path, Some(body)).await?.json().await?;
+        if let Some(late) = receipt["unconfirmed"][0].as_str() {
+            bail!("it was sent, but {late} has not confirmed it");
         }
-        Ok(after.agents.into_iter().filter(is_concerned).collect())
+        Ok(self.status().await?.agents.into_iter().filter(is_concerned).collect())
     }
 }

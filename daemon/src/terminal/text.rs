@@ -4,7 +4,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
 use mahas_protocol::Watts;
-use mahas_protocol::status::{PeakStanding, Status};
+use mahas_protocol::status::{Overload, PeakStanding, Status};
 use mahas_web::snapshot::Snapshot;
 
 /// Names and reasons come from devices and outside agents, and must not steer the terminal.
@@ -48,6 +48,20 @@ fn peak_words(peak: PeakStanding, currency: &str) -> String {
         }
         None => text + ".",
     }
+}
+
+/// When a limit was last exceeded, by how much, for how long, and who yielded.
+pub fn last_overload(house: &Snapshot, calendar: &Calendar) -> Option<String> {
+    let overload = house.grid.live_status()?.supply.as_ref()?.last_overload.as_ref()?;
+    let Overload { at, until, circuit, limit_w, power_w, estimated, yielded_w } = overload;
+    let length = until.map_or("still going on".into(), |until| {
+        format!("for {:.0} s", until.duration_since(*at).as_secs_f64().ceil().max(1.0))
+    });
+    let (about, place) = (if *estimated { "an estimated " } else { "" }, circuit.as_deref().unwrap_or("the house"));
+    let (when, excess, limit) = (calendar.when(*at), power(*power_w - *limit_w), power(*limit_w));
+    let cuts: Vec<_> = yielded_w.iter().map(|(agent, watts)| format!("{agent} {}", power(*watts))).collect();
+    let cuts = if cuts.is_empty() { "nobody".into() } else { cuts.join(", ") };
+    Some(plain(&format!("Last overload: {when}, {place}, {about}{excess} over {limit}, {length}. Yielded: {cuts}.")))
 }
 
 /// The daemon's time, on the home's wall clock.

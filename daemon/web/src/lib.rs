@@ -24,6 +24,7 @@ mod replies;
 mod server;
 mod settings;
 mod tls;
+mod trail;
 
 use std::sync::Arc;
 

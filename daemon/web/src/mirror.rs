@@ -1,17 +1,13 @@
 use std::time::Duration;
 
-use jiff::SignedDuration;
 use mahas_protocol::dispatch::{Order, OrderNumber};
 use mahas_protocol::status::{Position, Status};
-use mahas_protocol::{AgentId, BadMessage, Context, ErrorReport, Instant, Memory, Message, Node, Now, Topic};
+use mahas_protocol::{AgentId, BadMessage, Context, ErrorReport, Instant, Memory, Message, Node, Now, Phrases, Topic};
 
-use crate::picture::{Facet, Heard, Picture, TrailPoint};
+use crate::picture::{Facet, Heard, Picture};
 
 const PLACES_KEY: &str = "places";
 const MOST_PLACES: usize = 2000;
-const MOST_TRAIL_POINTS: usize = 600;
-const TRAIL_STEP: SignedDuration = SignedDuration::from_secs(30);
-const TRAIL_SPAN: SignedDuration = SignedDuration::from_hours(2);
 /// How long the broker gets to repeat its retained messages after a new connection.
 const REPEAT_TIME: Duration = Duration::from_secs(30);
 
@@ -72,9 +68,10 @@ impl Node for Mirror {
                 Err(problem) => cx.report(message, problem),
             },
             Topic::Error => {
-                let report = message.parse::<ErrorReport>().ok();
-                if let Some(report) = report.filter(|report| Topic::parse(&report.topic) == Some(Topic::NewOrder)) {
-                    heard.refused_order = Some(report);
+                if let Ok(report) = message.parse::<ErrorReport>()
+                    && let Some(awaited) = heard.refusals.get_mut(&report.topic)
+                {
+                    *awaited = Some(Phrases::of(message).words(report.error));
                 }
             }
             Topic::Demand(..) | Topic::Proposition(..) | Topic::Decision(..) if !message.retain => {
@@ -132,22 +129,7 @@ impl Heard {
 
     fn extend_trail(&mut self, message: &Message, now: Now) {
         let Ok(Status { power_w, supply: Some(supply), .. }) = message.parse() else { return };
-        let age = |point: &TrailPoint| now.wall.duration_since(point.at);
-        // An overload gets points of its own, or one that was relieved at once would seem to have lasted.
-        let is_alike = |point: &TrailPoint| (point.power_w > point.limit_w) == (power_w > supply.limit_w);
-        match self.trail.back_mut() {
-            Some(last) if (SignedDuration::ZERO..TRAIL_STEP).contains(&age(last)) && is_alike(last) => {
-                last.power_w = last.power_w.max(power_w);
-                last.limit_w = supply.limit_w;
-            }
-            _ => {
-                self.trail.retain(|point| (SignedDuration::ZERO..TRAIL_SPAN).contains(&age(point)));
-                if self.trail.len() >= MOST_TRAIL_POINTS {
-                    self.trail.pop_front();
-                }
-                self.trail.push_back(TrailPoint { at: now.wall, power_w, limit_w: supply.limit_w });
-            }
-        }
+        self.trail.extend(now.wall, power_w, supply);
         self.revisions.trail += 1;
     }
 }

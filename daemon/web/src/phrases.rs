@@ -1,7 +1,7 @@
 //! What the server itself says.
 
 use mahas_protocol::dispatch::OrderNumber;
-use mahas_protocol::{Clauses, Fixed, Watts, Words};
+use mahas_protocol::{AgentId, Clauses, Fixed, Watts, Words};
 
 mahas_protocol::phrases! {
     /// The alarms that nobody else is there to raise.
@@ -37,6 +37,8 @@ mahas_protocol::phrases! {
         ProposesSchedule = "proposes one schedule",
         ProposesSchedules { count: usize } = "proposes {count} schedules",
         GetsPlan { first: Watts, peak: Watts } = "gets {first} now, and at most {peak}",
+        SuppliesPlan { first: Watts, peak: Watts } = "supplies {first} now, and at most {peak}",
+        TradesPlan { drawn: Watts, supplied: Watts } = "gets at most {drawn}, and supplies at most {supplied}",
         StaysIdle = "is to stay idle",
         IsFree = "is free for orders",
         AsksForCheck { order: OrderNumber, service: String } = "asks for a check of order {order} ({service})",
@@ -54,5 +56,17 @@ mahas_protocol::phrases! {
     pub(crate) enum Offered {
         Power { power: Watts, percent: f64 } = "{power} ({percent} %)",
         Either { first: Box<Offered>, second: Box<Offered> } = "{first} or {second}",
+    }
+}
+
+mahas_protocol::phrases! {
+    /// Why the server does not pass on what the owner asks for.
+    pub(crate) enum Unsent {
+        NoBroker = "the broker cannot be reached, so nothing was sent",
+        Busy = "earlier requests are still unanswered, so nothing was sent",
+        Offline { agent: AgentId } = "{agent} is offline",
+        NobodyTakesIt = "no agent that is online takes this",
+        NoOrder { order: OrderNumber } = "there is no order {order}",
+        OrderOver { order: OrderNumber } = "order {order} is already over",
     }
 }

@@ -1,19 +1,17 @@
 //! What the mirror has heard, shared with the server.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use jiff::Timestamp;
 use mahas_protocol::dispatch::{Order, OrderNumber};
 use mahas_protocol::forecast::Feed;
 use mahas_protocol::status::Position;
-use mahas_protocol::{AgentId, ErrorReport, Phrased, Watts};
-use schemars::JsonSchema;
-use serde::Serialize;
+use mahas_protocol::{AgentId, Phrased, Words};
 
 use crate::latest::LatestMessages;
 use crate::negotiations::Log;
 use crate::snapshot::Discovered;
+use crate::trail::Trail;
 
 const MIB: usize = 1024 * 1024;
 
@@ -29,12 +27,13 @@ impl Default for Picture {
                 forecasts: LatestMessages::new(4 * MIB),
                 places: BTreeMap::new(),
                 discovered: Arc::default(),
+                configured: Arc::default(),
             },
             plan: LatestMessages::new(5 * MIB),
             orders: LatestMessages::new(4 * MIB),
-            trail: VecDeque::new(),
+            trail: Trail::default(),
             negotiations: Log::default(),
-            refused_order: None,
+            refusals: BTreeMap::new(),
             revisions: Revisions::default(),
         })))
     }
@@ -47,6 +46,13 @@ impl Picture {
             heard.house.discovered = devices.into();
             heard.revisions.house += 1;
         }
+    }
+
+    /// These agents, each with its kind, are listed even if they have never spoken, as when their host is off.
+    pub fn show_configured(&self, agents: BTreeMap<AgentId, String>) {
+        let mut heard = self.lock();
+        heard.house.configured = agents.into();
+        heard.revisions.house += 1;
     }
 
     /// Readers copy what they need and parse it afterwards, so that they never hold up the mirror.
@@ -65,11 +71,20 @@ pub(crate) struct Heard {
     pub house: House,
     pub plan: LatestMessages<()>,
     pub orders: LatestMessages<OrderNumber>,
-    pub trail: VecDeque<TrailPoint>,
+    pub trail: Trail,
     pub negotiations: Log,
-    /// The latest error about `mahas/order/new`.
-    pub refused_order: Option<ErrorReport>,
+    /// The topics on which a request awaits its answer, each with the error that came for it.
+    pub refusals: BTreeMap<String, Option<Words>>,
     pub revisions: Revisions,
+}
+
+impl Heard {
+    /// False while another request awaits its answer on that topic.
+    pub fn await_refusal(&mut self, topic: &str) -> bool {
+        let is_free = !self.refusals.contains_key(topic);
+        self.refusals.entry(topic.to_owned()).or_default();
+        is_free
+    }
 }
 
 #[derive(Clone)]
@@ -80,6 +95,8 @@ pub(crate) struct House {
     pub forecasts: LatestMessages<Feed>,
     pub places: BTreeMap<AgentId, Position>,
     pub discovered: Arc<[Discovered]>,
+    /// With their kinds.
+    pub configured: Arc<BTreeMap<AgentId, String>>,
 }
 
 impl House {
@@ -102,12 +119,4 @@ pub(crate) struct Revisions {
     pub plan: u64,
     pub orders: u64,
     pub trail: u64,
-}
-
-/// The highest import during half a minute, or until the limit was crossed.
-#[derive(Clone, Copy, Serialize, JsonSchema)]
-pub(crate) struct TrailPoint {
-    pub at: Timestamp,
-    pub power_w: Watts,
-    pub limit_w: Watts,
 }

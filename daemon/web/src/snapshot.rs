@@ -84,7 +84,8 @@ impl Snapshot {
     pub(crate) fn take(site: &Site) -> Phrased<Self> {
         let house = site.picture.lock().house.clone();
         let (now, connected) = (site.link.now(), site.link.is_connected());
-        let ids: BTreeSet<_> = house.agents.keys().chain(house.own.keys()).map(|(id, _)| id).collect();
+        let heard = house.agents.keys().chain(house.own.keys()).map(|(id, _)| id);
+        let ids: BTreeSet<_> = heard.chain(house.configured.keys()).collect();
         let others = ids.into_iter().filter(|id| **id != AgentId::grid()).map(|id| Agent::read(&house, id));
         let (parts, agents): (Vec<_>, _) = others.partition(|agent| agent.id.is_reserved());
         let gateway = parts.iter().find(|part| part.id == AgentId::gateway());
@@ -167,7 +168,8 @@ impl Agent {
             status.satisfaction = status.satisfaction.shown();
         }
         // An agent that only ever sent a status has no will to say otherwise.
-        let unannounced = || Presence { online: status.is_some(), ..Presence::default() };
+        let kind = || house.configured.get(id).cloned().unwrap_or_default();
+        let unannounced = || Presence { online: status.is_some(), kind: kind(), ..Presence::default() };
         let presence = latest.read(&(id.clone(), Facet::Presence)).unwrap_or_else(unannounced);
         Self {
             id: id.clone(),

@@ -1,7 +1,9 @@
 //! End-to-end tests. They are modules of one binary, which is linked only once.
 
+mod capacity_tariff;
 mod commands;
 mod crashes;
+mod dashboard;
 mod demo;
 mod dry_run;
 mod editing;

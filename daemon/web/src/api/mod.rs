@@ -4,13 +4,16 @@ mod events;
 mod history;
 mod openapi;
 mod problem;
+mod repeats;
 mod setup;
 mod steer;
+mod turn;
 
 use std::sync::Arc;
 
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{StatusCode, header};
+use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use axum::{Json, Router};
 use mahas_protocol::anticipation::Plan;
@@ -23,9 +26,10 @@ use mahas_protocol::{AgentId, Phrased};
 use self::openapi::Routes;
 use self::problem::{Id, Reply};
 pub(crate) use self::problem::{Payload, Problem};
+use self::steer::Receipt;
 use crate::negotiations::Negotiation;
-use crate::picture::TrailPoint;
 use crate::snapshot::{Agent, Snapshot};
+use crate::trail::TrailPoint;
 use crate::{Backend, Site, metrics, page};
 
 const MOST_BODY_BYTES: usize = 64 * 1024;
@@ -46,15 +50,23 @@ pub(crate) fn router(backend: Backend) -> Router {
 
     routes
         .post("/api/agents/{id}/control", "Sends a control to an agent, or to `all`", steer::control)
-        .body::<Control>();
+        .body::<Control>()
+        .receipt::<Receipt>();
     routes.put("/api/agents/{id}/place", "Puts an agent on the map", steer::place).body::<Position>();
     routes.delete("/api/agents/{id}/place", "Lets the map choose an agent's place", steer::unplace);
     routes
-        .post("/api/orders", "Places an order; 201 once it is numbered", steer::order)
+        .post(
+            "/api/orders",
+            "Places an order; 201 once it is numbered and checked, even if that rejects it",
+            steer::order,
+        )
         .body::<Terms>()
         .json::<Phrased<Order>>();
-    routes.delete("/api/orders/{number}", "Cancels an open order", steer::cancel);
-    routes.post("/api/answers", "Takes one of a question's ways out", steer::answer).body::<WayOut>();
+    routes.delete("/api/orders/{number}", "Cancels an open order", steer::cancel).receipt::<Receipt>();
+    routes
+        .post("/api/answers", "Takes one of a question's ways out", steer::answer)
+        .body::<WayOut>()
+        .receipt::<Receipt>();
     routes.post("/api/buttons/{index}", "Presses one of the demo's buttons", steer::press);
 
     history::add_to(&mut routes);
@@ -67,6 +79,7 @@ pub(crate) fn router(backend: Backend) -> Router {
         .merge(page::router())
         .fallback(async || Problem::not_found("there is no such page; /api/openapi.json lists the routes"))
         .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
+        .layer(from_fn_with_state(Arc::default(), repeats::once))
         .with_state(backend)
 }
 
@@ -76,7 +89,7 @@ async fn status(State(site): Shared) -> Json<Phrased<Snapshot>> {
 
 fn known_agent(site: &Site, id: &AgentId) -> Reply<Agent> {
     let house = site.picture.lock().house.clone();
-    let known = house.latest_of(id).keys().any(|(known, _)| known == id);
+    let known = house.latest_of(id).keys().any(|(known, _)| known == id) || house.configured.contains_key(id);
     known.then(|| Agent::read(&house, id)).ok_or_else(|| Problem::not_found(format!("there is no agent {id}")))
 }
 
@@ -94,7 +107,7 @@ async fn plan(State(site): Shared) -> Reply<Json<Plan>> {
 }
 
 fn latest_trail(site: &Site) -> Vec<TrailPoint> {
-    site.picture.lock().trail.iter().copied().collect()
+    site.picture.lock().trail.points()
 }
 
 async fn trail(State(site): Shared) -> Json<Vec<TrailPoint>> {

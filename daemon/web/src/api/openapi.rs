@@ -10,7 +10,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-use super::Problem;
+use super::{Problem, repeats};
 use crate::Backend;
 
 type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
@@ -83,6 +83,10 @@ impl Operation {
         self.refusal = Some(SchemaGenerator::subschema_for::<R>);
     }
 
+    pub fn receipt<T: JsonSchema>(&mut self) {
+        self.content = Some(("202", "application/json", SchemaGenerator::subschema_for::<T>));
+    }
+
     pub fn text(&mut self, media_type: &'static str) {
         self.content = Some(("200", media_type, SchemaGenerator::subschema_for::<String>));
     }
@@ -114,6 +118,9 @@ impl Operation {
         let variables = self.path.split('/').filter_map(|level| level.strip_prefix('{')?.strip_suffix('}'));
         let in_path = |name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } });
         let mut parameters: Vec<_> = variables.map(in_path).collect();
+        if self.method != Method::GET {
+            parameters.push(json!({ "name": repeats::HEADER, "in": "header", "schema": { "type": "string" } }));
+        }
         let query = self.query.map_or(Value::Null, |schema| schema(schemas).to_value());
         for (name, schema) in query["properties"].as_object().into_iter().flatten() {
             let required = query["required"].as_array().is_some_and(|names| names.contains(&json!(name)));

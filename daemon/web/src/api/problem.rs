@@ -6,7 +6,7 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use mahas_protocol::BadMessage;
+use mahas_protocol::{BadMessage, Phrases, Say};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -19,11 +19,19 @@ pub(crate) struct Problem {
     status: StatusCode,
     /// In plain words.
     error: String,
+    #[serde(skip_serializing_if = "Phrases::is_empty")]
+    phrases: Phrases,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, error: impl Into<String>) -> Self {
-        Self { status, error: error.into() }
+        Self { status, error: error.into(), phrases: Phrases::default() }
+    }
+
+    /// For what the page shows in the owner's language.
+    pub fn saying(status: StatusCode, error: impl Say) -> Self {
+        let mut phrases = Phrases::default();
+        Self { status, error: phrases.add(error), phrases }
     }
 
     pub fn not_found(error: impl Into<String>) -> Self {

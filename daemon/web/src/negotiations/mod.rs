@@ -96,7 +96,7 @@ impl Log {
             }
             return;
         };
-        let change = said.granted.filter(|&watts| self.is_change(&said.step.to, watts));
+        let change = said.granted.filter(|&watts| self.is_change(&said.step.to, watts) || said.is_shedding);
         let is_same = |entry: &Entry| {
             (entry.negotiation.mechanism, entry.negotiation.number) == (said.mechanism, number)
                 && now.steady - entry.heard < LONGEST_SILENCE

@@ -20,6 +20,8 @@ pub(super) struct Said {
     pub negotiation: Option<u64>,
     /// What an emergency decision leaves its receiver.
     pub granted: Option<Watts>,
+    /// It relieves an overload, which counts however small the cut.
+    pub is_shedding: bool,
     pub step: Step,
     /// The step's text, unless that was cut short.
     pub told: Option<Told>,
@@ -56,10 +58,18 @@ pub(super) fn read(at: Timestamp, topic: &Topic, message: &Message) -> Option<Sa
         StepKind::Help | StepKind::Propose => (id.clone(), chair),
         StepKind::Accept | StepKind::Refuse | StepKind::Renegotiate => (chair, id.clone()),
     };
+    let is_shedding = matches!(&told, Told::Because { why, .. } | Told::Refused { why } if emergency::is_shedding(why));
     let whole = told.to_string();
     let text: String = whole.chars().take(LONGEST_TEXT).collect();
     let told = (text == whole).then_some(told);
-    Some(Said { mechanism: *mechanism, negotiation, granted, told, step: Step { at, from, to, kind, text } })
+    Some(Said {
+        mechanism: *mechanism,
+        negotiation,
+        granted,
+        is_shedding,
+        told,
+        step: Step { at, from, to, kind, text },
+    })
 }
 
 fn percent(satisfaction: Satisfaction) -> f64 {
@@ -154,10 +164,15 @@ fn anticipation_proposal(anticipation::Proposition::Propose(proposal): anticipat
 fn anticipation_decision(decision: anticipation::Decision, quote: Quotes) -> Gist {
     match decision {
         anticipation::Decision::Accept(setpoints) => {
-            let peak = setpoints.power_w.iter().copied().max_by_key(|watts| watts.abs()).unwrap_or_default();
-            let text = match setpoints.power_w.first() {
-                Some(first) if peak != Watts::ZERO => Told::GetsPlan { first: *first, peak },
-                _ => Told::StaysIdle,
+            let most =
+                |sign: f64| setpoints.power_w.iter().map(|watts| watts.scaled(sign)).fold(Watts::ZERO, Watts::max);
+            let (first, drawn, supplied) =
+                (setpoints.power_w.first().copied().unwrap_or_default(), most(1.0), most(-1.0));
+            let text = match (drawn > Watts::ZERO, supplied > Watts::ZERO) {
+                (true, true) => Told::TradesPlan { drawn, supplied },
+                (true, false) => Told::GetsPlan { first, peak: drawn },
+                (false, true) => Told::SuppliesPlan { first: -first, peak: supplied },
+                (false, false) => Told::StaysIdle,
             };
             (Some(setpoints.negotiation), StepKind::Accept, text)
         }

@@ -82,6 +82,31 @@ async fn routine_checks_do_not_push_out_the_negotiation_that_changed_something()
 }
 
 #[tokio::test]
+async fn the_smallest_cut_for_an_overload_is_listed() {
+    let mut rig = Rig::new().await;
+    (1..=2).for_each(|number| rig.negotiate(number, 2000));
+    let cut = json!({
+        "type": "accept", "negotiation": 2, "power_w": 1960, "satisfaction": 90, "valid_s": 45,
+        "reason": "over", "phrases": { "over": { "id": "Refusal-HouseOverloaded" } },
+    });
+    rig.hear("emergency/decision/living", cut);
+    rig.negotiate(3, 1960);
+    assert_eq!(rig.get("/api/negotiations").await[1]["changes"], json!([{ "agent": "living", "power_w": 1960 }]));
+}
+
+#[tokio::test]
+async fn a_plan_to_supply_is_told_without_negative_watts() {
+    let mut rig = Rig::new().await;
+    for (id, power_w) in [("solar", [-200, -3000]), ("battery", [800, -1200])] {
+        let accept = json!({ "type": "accept", "negotiation": 1, "power_w": power_w, "grid_w": [0, 0], "marginal_price": [0, 0] });
+        rig.hear(&format!("anticipation/decision/{id}"), accept);
+    }
+    let steps = rig.get("/api/negotiations").await[0]["steps"].take();
+    assert_eq!(steps[0]["text"], "supplies 200 W now, and at most 3000 W");
+    assert_eq!(steps[1]["text"], "gets at most 800 W, and supplies at most 1200 W");
+}
+
+#[tokio::test]
 async fn the_trail_shows_an_overload_for_only_as_long_as_it_lasted() {
     let mut rig = Rig::new().await;
     for watts in [2500, 7000, 4000, 3000] {
@@ -92,6 +117,24 @@ async fn the_trail_shows_an_overload_for_only_as_long_as_it_lasted() {
     let powers: Vec<_> = trail.as_array().unwrap().iter().map(|point| &point["power_w"]).collect();
     assert_eq!(powers, [2500, 7000, 4000]);
     assert_eq!(trail[2]["at"], "2026-01-09T12:00:03Z");
+}
+
+#[tokio::test]
+async fn an_overload_that_was_over_before_any_status_is_in_the_trail_once() {
+    let mut rig = Rig::new().await;
+    let overload = json!({
+        "at": "2026-01-09T12:00:01Z", "until": "2026-01-09T12:00:02Z",
+        "limit_w": 6000, "power_w": 6050, "yielded_w": { "fan": 60 },
+    });
+    for watts in [5990, 5000] {
+        rig.bus.run_for(Duration::from_secs(2));
+        let supply = json!({ "limit_w": 6000, "last_overload": overload });
+        rig.hear("agent/grid/status", json!({ "power_w": watts, "supply": supply }));
+    }
+    let trail = rig.get("/api/trail").await;
+    let powers: Vec<_> = trail.as_array().unwrap().iter().map(|point| &point["power_w"]).collect();
+    assert_eq!(powers, [2300, 6050, 5990]);
+    assert_eq!(trail[1]["overload"], overload);
 }
 
 #[tokio::test]
