@@ -30,7 +30,8 @@ pub struct World {
     keeps_samples: bool,
     now: Timestamp,
     next_step: Timestamp,
-    kettle_until: Timestamp,
+    /// What a visitor has switched on, and until when.
+    kettle: (f64, Timestamp),
     tally: Tally,
 }
 
@@ -51,7 +52,7 @@ impl World {
             keeps_samples: true,
             now: start,
             next_step: floor(start, step.as_secs()) + step,
-            kettle_until: start,
+            kettle: (0.0, start),
             tally: Tally::default(),
         };
         world.watch(Limit::on_house("house", Conductor::All, description.limit_w));
@@ -137,12 +138,16 @@ impl World {
         self.flow_until(time);
     }
 
-    pub fn boil_kettle(&mut self) {
-        self.kettle_until = self.now + KETTLE_TIME;
+    /// With as much of the oven as takes the import `excess_w` over the house's limit.
+    pub fn boil_kettle(&mut self, excess_w: f64) {
+        let import_w = self.moment.base_w + self.installed.iter().map(Installed::watts).sum::<f64>();
+        let limit_w = self.limits[0].limit.watts_at(self.moment.local);
+        self.kettle = (KETTLE_W.max(limit_w + excess_w - import_w), self.now + KETTLE_TIME);
     }
 
     pub fn base_w(&self) -> f64 {
-        self.moment.base_w + if self.moment.time < self.kettle_until { KETTLE_W } else { 0.0 }
+        let (kettle_w, until) = self.kettle;
+        self.moment.base_w + if self.moment.time < until { kettle_w } else { 0.0 }
     }
 
     pub fn base_by_phase(&self) -> [f64; 3] {

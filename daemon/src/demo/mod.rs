@@ -26,7 +26,7 @@ const FIRST_MORNING: Timestamp = Timestamp::constant(1_770_618_900, 0);
 const LIVE: Pace = Pace { step_s: 10, checking_period_s: 60, anticipation_period_s: 900 };
 
 const BUTTONS: [(&str, Poke); 4] = [
-    ("Switch on the kettle", Poke::Kettle),
+    ("Switch on the kettle and the oven", Poke::Kettle),
     ("Unplug a heater", Poke::Unplug("living")),
     ("Plug in the car", Poke::Start("car")),
     ("Start the dishwasher", Poke::Start("dishwasher")),

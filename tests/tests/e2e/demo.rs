@@ -1,7 +1,6 @@
-use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 
-use mahas_tests::{Access, Probe, Process, Signal, free_port, http_get, mahas, program};
+use mahas_tests::{Access, Probe, Process, Signal, free_port, http_get, http_send, mahas, program};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -32,13 +31,7 @@ impl Demo {
         let status = self.get("/api/status");
         let index =
             status["buttons"].as_array().unwrap().iter().position(|label| label.as_str().unwrap().contains(words));
-        let mut stream = TcpStream::connect(("127.0.0.1", self.web_port)).unwrap();
-        let headers =
-            format!("Host: 127.0.0.1:{}\r\nContent-Type: application/json\r\nContent-Length: 2", self.web_port);
-        write!(stream, "POST /api/buttons/{} HTTP/1.0\r\n{headers}\r\n\r\n{{}}", index.unwrap()).unwrap();
-        let mut reply = String::new();
-        stream.read_to_string(&mut reply).unwrap();
-        assert!(reply.starts_with("HTTP/1.0 20"), "{reply}");
+        assert_eq!(http_send(self.web_port, "POST", &format!("/api/buttons/{}", index.unwrap()), "{}").0, 202);
     }
 }
 
@@ -51,6 +44,9 @@ fn the_demo_negotiates_obeys_its_buttons_and_leaves_nothing_behind() {
 
     demo.press("kettle");
     probe.wait("mahas/agent/grid/status", |status| status.json()["supply"]["base_w"].as_f64() > Some(1900.0));
+    probe.wait("mahas/agent/grid/status", |status| {
+        status.json()["supply"]["last_overload"]["yielded_w"].as_object().is_some_and(|cuts| !cuts.is_empty())
+    });
     demo.press("Unplug");
     probe.wait_latest("mahas/device/living/state", |state| state.json()["online"] == false);
     demo.press("car");

@@ -153,7 +153,7 @@ pub fn all(house: &Simulation) -> Vec<Builder> {
         all.extend(one.item.sensed.then(|| builder(house, Sensor::new(index, &one.item))));
     }
     // After the sensors, so that a car is seen to be plugged in before its order comes.
-    all.push(builder(house, Residents));
+    all.push(builder(house, Residents::default()));
     all
 }
 
