@@ -54,7 +54,7 @@ export async function mahas(args, ready) {
 }
 
 /** `mahas run` with `tables` added to its configuration, and a client of its broker. */
-export async function daemon(tables, web = BEHIND_INGRESS ? 'ingress_from = "127.0.0.1"' : "") {
+export async function daemon(tables, web = BEHIND_INGRESS ? 'ingress_from = "127.0.0.1"' : "", flags = []) {
   const folder = mkdtempSync(join(tmpdir(), "mahas-"));
   cleanups.push(() => rmSync(folder, { recursive: true }));
   const [file, webPort, mqttPort] = [join(folder, "home.toml"), await freePort(), await freePort()];
@@ -64,7 +64,7 @@ export async function daemon(tables, web = BEHIND_INGRESS ? 'ingress_from = "127
     [web]\nlisten = "127.0.0.1:${webPort}"\n${web}\n[mqtt]\nlisten = "127.0.0.1:${mqttPort}"\n${tables}`,
   );
   let running;
-  const start = async () => (running = await mahas(["run", "--config", file], / is ready/));
+  const start = async () => (running = await mahas(["run", "--config", file, ...flags], / is ready/));
   await start();
   const client = await mqtt.connectAsync(`mqtt://127.0.0.1:${mqttPort}`, { reconnectPeriod: 200 });
   // Refused connections are expected while the daemon is down.

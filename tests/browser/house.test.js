@@ -39,7 +39,7 @@ test("a renegotiation is a question, and a way out can be taken", async (t) => {
     .getByText(/° less until/)
     .first()
     .waitFor();
-  await press(page, /^End relax/);
+  await press(page, /^End for .* less/);
   await until("the wish to end", async () => !(await page.getByText(/° less until/).count()));
 });
 
@@ -50,7 +50,7 @@ test("a comfort band and a schedule can be changed, and changed back", async (t)
   await living.getByLabel("Comfortable from").pressSequentially("20.5", { delay: 300 });
   await living.getByText("Schedule").click();
   await press(living, "Add a period");
-  await press(living, "Su");
+  await press(living, "Sunday");
   await living.getByLabel("In this period from").fill("16");
   await press(living, "Save");
   const days = ["mon", "tue", "wed", "thu", "fri", "sat"];
@@ -154,6 +154,7 @@ test("behind a login, an empty house shows the devices found, as text, and the n
   const page = await visit(t, empty.url);
   await signIn(page, "sesame");
   await page.getByText("mahas init").waitFor();
+  await region(page, "Set up your house").getByText(String(empty.client.options.port), { exact: true }).waitFor();
   const name = "<img src=x onerror=alert(1)>";
   const exposes = [{ type: "numeric", name: "temperature", property: "temperature", unit: "°C", access: 1 }];
   await empty.retain("zigbee2mqtt/bridge/devices", [{ friendly_name: name, definition: { exposes } }]);

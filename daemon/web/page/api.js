@@ -2,8 +2,10 @@
 
 import { useEffect, useState } from "./vendor/libraries.js";
 import { home } from "./format.js";
+import { t } from "./i18n.js";
+import { nameOf } from "./kinds.js";
 import { toast } from "./parts/toast.js";
-import { parse } from "./phrases.js";
+import { parse, say } from "./phrases.js";
 import { address, checkSession } from "./session.js";
 
 const RETRY_MS = 1000;
@@ -11,20 +13,54 @@ const RETRY_MS = 1000;
 const SILENCE_MS = 10_000;
 const KEPT_NEGOTIATIONS = 60;
 const REFRESH_MS = 10_000;
+/** The same request, so soon after its answer, is a second click and no second wish. */
+const REPEAT_MS = 3000;
+/** Without an answer, the same request counts as another try for this long. */
+const RETRY_KEY_MS = 300_000;
 
-/** @param {string} method @param {string} path @param {unknown} [body] */
-export async function request(method, path, body) {
-  const headers = { "Content-Type": "application/json" };
+/** The request may or may not have arrived. */
+class Unanswered extends Error {}
+
+/** @param {string} method @param {string} path @param {unknown} [body] @param {string} [key] */
+export async function request(method, path, body, key) {
+  const headers = { "Content-Type": "application/json", ...(key && { "Idempotency-Key": key }) };
   const reply = await fetch(address(path), { method, headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Error("the daemon cannot be reached");
+    throw new Unanswered(t("api-unreachable"));
   });
   if (reply.status === 401) checkSession();
   const content = await reply
     .text()
     .then(parse)
     .catch(() => null);
-  if (!reply.ok) throw Object.assign(new Error(content?.error ?? reply.statusText), { reply: content });
+  if (!reply.ok) {
+    const why = content?.error ? say(content, "error") : t("api-failed", { code: reply.status });
+    throw Object.assign(new Error(why), { reply: content });
+  }
   return content;
+}
+
+/** The last change asked for. The same one again gets the same key, by which the daemon does it only once. */
+let latest = { request: "", key: "", until: 0 };
+
+/**
+ * Asks for a change, and resolves to the reply once that is in force. Otherwise it throws words for the owner.
+ * @param {string} method @param {string} path @param {unknown} [body]
+ */
+export async function change(method, path, body) {
+  const text = JSON.stringify([method, path, body]);
+  if (latest.request !== text || performance.now() > latest.until) {
+    // `randomUUID` exists only over HTTPS.
+    const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    latest = { request: text, key, until: performance.now() + RETRY_KEY_MS };
+  }
+  const attempt = latest;
+  const reply = await request(method, path, body, attempt.key).catch((error) => {
+    throw new Error(error instanceof Unanswered ? t("api-no-reply") : t("api-not-done", { why: error.message }));
+  });
+  attempt.until = performance.now() + REPEAT_MS;
+  if (reply?.unconfirmed?.length)
+    throw new Error(t("api-unconfirmed", { who: reply.unconfirmed.map(nameOf).join(", ") }));
+  return reply;
 }
 
 /**
@@ -33,17 +69,20 @@ export async function request(method, path, body) {
  */
 export async function act(method, path, body, done) {
   try {
-    const reply = await request(method, path, body);
+    const reply = await change(method, path, body);
     if (done) toast(typeof done === "string" ? done : done(reply));
     return true;
   } catch (error) {
-    toast(`Not done: ${/** @type {Error} */ (error).message}`, true);
+    toast(/** @type {Error} */ (error).message, true);
     return false;
   }
 }
 
+/** @param {string} id */
+export const controlPath = (id) => `agents/${encodeURIComponent(id)}/control`;
+
 /** @param {string} id @param {object} wish @param {string} [done] */
-export const control = (id, wish, done) => act("POST", `agents/${encodeURIComponent(id)}/control`, wish, done);
+export const control = (id, wish, done) => act("POST", controlPath(id), wish, done);
 
 /**
  * A reply that is asked for again now and then.

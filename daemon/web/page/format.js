@@ -68,6 +68,9 @@ export function fixed(value, digits) {
   return decimals[digits].format(Number(value.toFixed(digits)) + 0).replace("-", "−");
 }
 
+/** With no more decimals than it has, for an axis. @param {number} value */
+export const brief = (value) => value.toLocaleString(locale, { maximumFractionDigits: 2 }).replace("-", "−");
+
 /** @param {number} watts */
 export const power = (watts) => (Math.abs(watts) < 1000 ? `${fixed(watts, 0)} W` : `${fixed(watts / 1000, 1)} kW`);
 

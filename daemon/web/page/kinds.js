@@ -1,7 +1,8 @@
 // How each kind of agent looks. One that is not listed is shown as a plug.
 
 import * as icons from "./vendor/libraries.js";
-import { power } from "./format.js";
+import { power, title } from "./format.js";
+import { has, t } from "./i18n.js";
 
 /** In the order of display. @type {[kind: string, icon: IconNode, hue: number][]} */
 const KINDS = [
@@ -28,6 +29,9 @@ const OTHER_HUE = 275;
 /** The colour of what no agent controls. */
 export const REST = "hsl(215 12% 66%)";
 
+/** The gateway's own parts have a name in each language. @param {string} id */
+export const nameOf = (id) => (has(`part-${id}`) ? t(`part-${id}`) : title(id));
+
 /** @param {Agent} agent */
 const rank = (agent) => (KINDS.findIndex(([kind]) => kind === agent.kind) + KINDS.length + 1) % (KINDS.length + 1);
 
@@ -46,8 +50,11 @@ export const statusOf = (agent) => (agent.online ? agent.status : null);
 /** @param {Agent} agent */
 export const powerOf = (agent) => statusOf(agent)?.power_w ?? 0;
 
+/** Whether its power says anything: a device that is out of reach may be doing anything. @param {Agent} agent */
+export const isHeard = (agent) => statusOf(agent) !== null && agent.device?.online !== false;
+
 /** People expect production as a positive number. @param {Agent} agent */
-export const shownPower = (agent) => power(isSource(agent) ? -powerOf(agent) : powerOf(agent));
+export const shownPower = (agent) => (isHeard(agent) ? power(isSource(agent) ? -powerOf(agent) : powerOf(agent)) : "–");
 
 /** Agents of one kind get neighbouring shades. @param {Snapshot} house @param {string} id */
 export function look(house, id) {

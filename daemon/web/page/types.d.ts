@@ -10,6 +10,23 @@ type Question = { agent: string; problem: string; from?: string; ways_out: WayOu
 type Alarm = { agent: string; name: string; text: string; acknowledged?: boolean };
 type Load = { power_w: number; limit_w: number };
 
+interface PeakStanding {
+  billed_w: number;
+  charge: number;
+  step_up_to_w?: number;
+  next_charge?: number;
+  window_min: number;
+  target_w?: number;
+}
+
+interface OverloadReport extends Load {
+  at: string;
+  until?: string;
+  circuit?: string;
+  estimated?: boolean;
+  yielded_w: Record<string, number>;
+}
+
 interface Status {
   satisfaction: number;
   power_w: number;
@@ -25,7 +42,8 @@ interface Status {
     base_w?: number;
     overloads: number;
     circuits?: Record<string, Load>;
-    peak?: { billed_w: number; charge: number; step_up_to_w?: number; target_w?: number };
+    last_overload?: OverloadReport;
+    peak?: PeakStanding;
   };
 }
 
@@ -37,6 +55,7 @@ interface Agent {
   invites_orders: boolean;
   controls?: string[];
   status: Status | null;
+  device: { online?: boolean; power_w?: number } | null;
   place: Place | null;
 }
 
@@ -88,6 +107,8 @@ interface Order {
   repeat?: { days: string[]; finish_by: string };
   details?: Record<string, unknown>;
   status: string;
+  updated: string;
+  occurrence_of?: number;
   agent?: string;
   bids?: { agent: string; cost: number }[];
   reason?: string;
@@ -116,7 +137,7 @@ interface Live {
   /** The daemon's time. */
   now: string;
   plan: Plan | null;
-  trail: (Load & { at: string })[];
+  trail: (Load & { at: string; overload?: OverloadReport })[];
   orders: Order[];
   negotiations: Negotiation[];
 }

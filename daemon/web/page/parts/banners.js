@@ -2,52 +2,81 @@
 
 import { MessageCircleQuestionMark, TriangleAlert, Unplug, html } from "../vendor/libraries.js";
 import { act } from "../api.js";
-import { sentence, title, when } from "../format.js";
-import { Icon } from "./basics.js";
+import { sentence, when } from "../format.js";
+import { t } from "../i18n.js";
+import { nameOf } from "../kinds.js";
+import { say } from "../phrases.js";
+import { Icon, once } from "./basics.js";
 
 /** @param {{ live: Live | null, lost: boolean }} props */
 export function Banners({ live, lost }) {
   const { alarms = [], questions = [] } = live?.house ?? {};
+  const [fresh, known] = [alarms.filter((one) => !one.acknowledged), alarms.filter((one) => one.acknowledged)];
   return html`
     ${
       lost &&
       html`<div class="banner alarm" role="alert">
         <${Icon} of=${Unplug} />
-        <p><b>The daemon cannot be reached.</b> Trying again; what you see is out of date.</p>
+        <p><b>${t("banner-lost")}</b> ${t("banner-lost-more")}</p>
       </div>`
     }
     ${
-      alarms.length > 0 &&
+      fresh.length > 0 &&
       html`<div class="banner alarm" role="alert">
         <${Icon} of=${TriangleAlert} />
         <ul>
-          ${alarms.map((alarm) => html`<li><b>${title(alarm.agent)}:</b> ${sentence(alarm.text)}</li>`)}
+          ${fresh.map((alarm) => html`<${Raised} key=${`${alarm.agent}/${alarm.name}`} alarm=${alarm} />`)}
         </ul>
       </div>`
+    }
+    ${
+      known.length > 0 &&
+      html`<details class="banner known">
+        <summary>${t("banner-acknowledged", { count: known.length })}</summary>
+        <ul>
+          ${known.map((alarm) => html`<${Raised} alarm=${alarm} />`)}
+        </ul>
+      </details>`
     }
     ${
       live?.house.dry_run &&
       html`<div class="banner question" role="status">
         <${Icon} of=${Unplug} />
-        <p><b>This is a dry run.</b> Nothing is switched; you see what would be done.</p>
+        <p><b>${t("banner-watch-only")}</b> ${t("banner-watch-only-more")}</p>
       </div>`
     }
     ${live && questions.map((question) => html`<${Asking} question=${question} now=${live.now} />`)}
   `;
 }
 
+/** @param {{ alarm: Alarm }} props */
+function Raised({ alarm }) {
+  const acknowledge = () => act("POST", "alarms/acknowledge", { agent: alarm.agent, name: alarm.name });
+  return html`<li>
+    <p><b>${t("banner-about", { who: nameOf(alarm.agent) })}</b> ${sentence(say(alarm, "text"))}</p>
+    ${alarm.acknowledged === false && html`<button onClick=${once(acknowledge)}>${t("banner-acknowledge")}</button>`}
+  </li>`;
+}
+
 /** @param {{ question: Question, now: string }} props */
 function Asking({ question, now }) {
-  const ahead = question.from && Date.parse(question.from) > Date.parse(now) && `, from ${when(question.from, now)}`;
-  return html`<section class="banner question" aria-label="Question about ${question.agent}">
+  const { from = now, agent } = question;
+  const who = nameOf(agent);
+  const lead =
+    Date.parse(from) > Date.parse(now)
+      ? t("banner-about-from", { who, time: when(from, now) })
+      : t("banner-about", { who });
+  /** @param {WayOut} way */
+  function choose(way) {
+    const { label, topic, payload } = way;
+    return act("POST", "answers", { label, topic, payload }, t("banner-chosen", { way: say(way, "label") }));
+  }
+  return html`<section class="banner question" aria-label=${t("banner-question", { who })}>
     <${Icon} of=${MessageCircleQuestionMark} />
-    <p><b>${title(question.agent)}${ahead}:</b> ${sentence(question.problem)}</p>
+    <p><b>${lead}</b> ${sentence(say(question, "problem"))}</p>
     <div class="buttons">
       ${question.ways_out.map(
-        (way) =>
-          html`<button onClick=${() => act("POST", "answers", way, `Chosen: ${way.label}`)}>
-            ${sentence(way.label)}
-          </button>`,
+        (way) => html`<button onClick=${once(() => choose(way))}>${sentence(say(way, "label"))}</button>`,
       )}
     </div>
   </section>`;

@@ -9,7 +9,7 @@ export const Icon = ({ of }) =>
     ${of.map(([shape, attributes]) => html`<${shape} ...${attributes} />`)}
   </svg>`;
 
-/** @param {{ of: IconNode, label: string, onClick: () => void, disabled?: boolean }} props */
+/** @param {{ of: IconNode, label: string, onClick: (event: MouseEvent) => void, disabled?: boolean }} props */
 export const IconButton = ({ of, label, ...rest }) =>
   html`<button type="button" class="bare" aria-label=${label} title=${label} ...${rest}><${Icon} of=${of} /></button>`;
 
@@ -62,3 +62,9 @@ export const onSubmit = (use) => (/** @type {FormEvent} */ event) => {
   event.preventDefault();
   use(/** @type {Record<string, string>} */ (Object.fromEntries(new FormData(event.currentTarget))));
 };
+
+/**
+ * For a button that goes or changes when pressed: the second click of a double click would hit its successor.
+ * @param {() => unknown} action
+ */
+export const once = (action) => (/** @type {MouseEvent} */ event) => event.detail > 1 || action();

@@ -1,7 +1,8 @@
 // A uPlot chart with a legend, and a read-out that follows the pointer or the arrow keys.
 
 import { html, uPlot, useLayoutEffect, useRef, useState } from "../vendor/libraries.js";
-import { clock, home, spell } from "../format.js";
+import { clock, home, spell, wallTime } from "../format.js";
+import { t } from "../i18n.js";
 import { ink, theme } from "../theme.js";
 
 /**
@@ -10,7 +11,7 @@ import { ink, theme } from "../theme.js";
  * @property {(number | null)[]} values
  * @property {(number | null | undefined)[]} [drawn] Where it is drawn, if not at its values. Undefined leaves no gap.
  * @property {string} color
- * @property {"line" | "steps" | "bars"} shape
+ * @property {"line" | "steps" | "bars" | "dots"} shape
  * @property {"solid" | "soft" | "hatched"} [fill]
  * @property {boolean} [dashed]
  * @property {(value: number) => string} [format] If it is in a unit of its own. It then has no axis.
@@ -24,6 +25,7 @@ import { ink, theme } from "../theme.js";
  * @property {(value: number) => string} format
  * @property {(value: number) => string} [tick] For the axis, if shorter than `format`.
  * @property {boolean} [fromZero]
+ * @property {{ label: string, values: (number | null)[] }} [total] Only in the read-out.
  * @property {boolean} [bare] Without a legend.
  * @property {number} height
  */
@@ -32,7 +34,7 @@ const FONT = "12px Inter, system-ui, sans-serif";
 const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440].map((minutes) => minutes * 60);
 const VALUE_STEPS = [0.01, 0.1, 1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => [power, 2 * power, 5 * power]);
 const { stepped, bars, linear } = /** @type {Required<typeof uPlot.paths>} */ (uPlot.paths);
-const PATHS = { line: linear(), steps: stepped({ align: 1 }), bars: bars({ size: [0.7, 48] }) };
+const PATHS = { line: linear(), steps: stepped({ align: 1 }), bars: bars({ size: [0.7, 48] }), dots: () => null };
 
 /** Piles what is drawn above zero and what is supplied below it. @param {Series[]} layers @returns {Series[]} */
 export function stacked(layers) {
@@ -70,7 +72,7 @@ function options(latest, point) {
   /** @param {number} at */
   const xTick = (at) => {
     if (names) return latest.current.names?.[at]?.short ?? "";
-    return clock(at * 1000) === "00:00" ? spell(at * 1000, { weekday: "short" }) : clock(at * 1000);
+    return wallTime(at * 1000).endsWith("T00:00") ? spell(at * 1000, { weekday: "short" }) : clock(at * 1000);
   };
   /** @param {number} at */
   const yTick = (at) => (latest.current.tick ?? latest.current.format)(at);
@@ -110,7 +112,7 @@ function options(latest, point) {
         width: one.fill === "solid" ? 0 : one.dashed ? 1.5 : 2,
         dash: one.dashed ? [5 * devicePixelRatio, 4 * devicePixelRatio] : undefined,
         fill: paint(one),
-        points: { show: false },
+        points: { show: one.shape === "dots", size: 9, fill: one.color },
       })),
     ],
     hooks: { setCursor: [(plot) => point(indexUnderCursor(plot, series))] },
@@ -164,8 +166,14 @@ export function Chart(drawing) {
     moveCursor(Math.max(plot.current.valToPos(time, "x"), 0));
   }
 
+  /** A finger moves no mouse. @param {PointerEvent} event */
+  function touch(event) {
+    const box = plot.current?.over.getBoundingClientRect();
+    if (box && event.pointerType === "touch") moveCursor(Math.min(Math.max(event.clientX - box.left, 0), box.width));
+  }
+
   return html`<figure class="chart" tabindex="0" aria-label=${label} onKeyDown=${step} onBlur=${() => moveCursor(-10)}>
-    <div ref=${holder} style=${{ height: `${height}px` }}></div>
+    <div ref=${holder} onPointerDown=${touch} onPointerMove=${touch} style=${{ height: `${height}px` }}></div>
     ${index !== null && index < times.length && html`<${Readout} drawing=${drawing} index=${index} />`}
     ${!bare && html`<${Legend} of=${series} />`}
   </figure>`;
@@ -184,9 +192,11 @@ export function Legend({ of }) {
 }
 
 /** @param {{ drawing: Drawing, index: number }} props */
-function Readout({ drawing: { times, names, series, band, format }, index }) {
+function Readout({ drawing: { times, names, series, band, total, format }, index }) {
   const at = times[index] * 1000;
   const late = times[index] > (times[0] + times[times.length - 1]) / 2;
+  const sum = total?.values[index] ?? null;
+  const isEmpty = series.every((one) => (one.values[index] ?? null) === null) && sum === null;
   return html`<div class="readout ${late ? "left" : "right"}" role="status">
     <b>${names ? names[index].long : `${spell(at, { weekday: "short" })} ${clock(at)}`}</b>
     ${series.map((one) => {
@@ -195,6 +205,8 @@ function Readout({ drawing: { times, names, series, band, format }, index }) {
         value !== null && html`<p><${Swatch} of=${one} />${one.label}<span>${(one.format ?? format)(value)}</span></p>`
       );
     })}
-    ${band && html`<p>Comfortable<span>${format(band.low[index])} to ${format(band.high[index])}</span></p>`}
+    ${sum !== null && html`<p class="total">${total?.label}<span>${format(sum)}</span></p>`}
+    ${band && html`<p>${t("comfort-band")}<span>${t("range", { from: format(band.low[index]), to: format(band.high[index]) })}</span></p>`}
+    ${isEmpty && html`<p>${t("chart-no-data")}</p>`}
   </div>`;
 }

@@ -1,10 +1,12 @@
 // The house with its wiring. Agents can be dragged, or moved with the arrow keys.
+// A finger drags them only after "Arrange", since it is mostly scrolling the page.
 
 import { html, useEffect, useRef, useState } from "../vendor/libraries.js";
 import { act } from "../api.js";
-import { title } from "../format.js";
-import { inOrder, isSource, look, powerOf, shownPower, statusOf } from "../kinds.js";
-import { Card, Icon } from "./basics.js";
+import { t } from "../i18n.js";
+import { inOrder, isSource, look, nameOf, powerOf, shownPower, statusOf } from "../kinds.js";
+import { say } from "../phrases.js";
+import { Card, Icon, once } from "./basics.js";
 
 const ROOF_PX = 132;
 const FLOOR_PX = 116;
@@ -17,6 +19,9 @@ const TRICKLE_W = 10;
 
 /** @param {number} value @param {number} margin */
 const within = (value, margin) => Math.round(Math.min(Math.max(value, margin), 100 - margin) * 10) / 10;
+
+/** @param {string} id */
+const placePath = (id) => `agents/${encodeURIComponent(id)}/place`;
 
 /** Sources on the roof, the rest floor by floor, and the grid below. @param {Snapshot} house */
 function layOut(house) {
@@ -43,6 +48,9 @@ export function HouseMap({ house }) {
   // Shown in place of the daemon's word until that agrees.
   const [moved, setMoved] = useState(/** @type {{ id: string, place: Place } | null} */ (null));
   const grabbed = useRef(/** @type {Place | null} */ (null));
+  const [arranging, setArranging] = useState(false);
+  // Those who had a place before "Tidy up".
+  const [tidied, setTidied] = useState(/** @type {Agent[]} */ ([]));
   const { places, height, share } = layOut(house);
   const everyone = [house.grid, ...inOrder(house.agents)];
 
@@ -65,7 +73,8 @@ export function HouseMap({ house }) {
   }
   /** @param {Agent} agent @param {Place} place */
   async function keep(agent, place) {
-    if (!(await act("PUT", `agents/${encodeURIComponent(agent.id)}/place`, place))) setMoved(null);
+    setTidied([]);
+    if (!(await act("PUT", placePath(agent.id), place))) setMoved(null);
   }
   /** @param {PointerEvent} event */
   function pointed(event) {
@@ -82,6 +91,7 @@ export function HouseMap({ house }) {
     };
     return {
       onPointerDown(/** @type {PointerEvent & { currentTarget: Element }} */ event) {
+        if (event.pointerType === "touch" && !arranging) return;
         event.currentTarget.setPointerCapture(event.pointerId);
         grabbed.current = { x: pointed(event).x - at.x, y: pointed(event).y - at.y };
       },
@@ -111,15 +121,31 @@ export function HouseMap({ house }) {
   }
   const wired = everyone.filter((agent) => !agent.status?.position);
   const placed = everyone.filter((agent) => agent.place);
-  const tidy = () => placed.forEach((agent) => act("DELETE", `agents/${encodeURIComponent(agent.id)}/place`));
+  function tidy() {
+    setTidied(placed);
+    placed.forEach((agent) => act("DELETE", placePath(agent.id)));
+  }
+  async function undo() {
+    const outcomes = await Promise.all(tidied.map((agent) => act("PUT", placePath(agent.id), agent.place)));
+    if (outcomes.every(Boolean)) setTidied([]);
+  }
 
   return html`<${Card}
-    heading="House"
+    heading=${t("map-heading")}
     kind="house"
-    note="Drag things into place. Rings show satisfaction."
-    aside=${placed.length > 0 && html`<button onClick=${tidy}>Tidy up</button>`}
+    note=${t("map-note")}
+    aside=${html`<div class="buttons">
+      <button class="for-fingers" aria-pressed=${arranging} onClick=${() => setArranging(!arranging)}>
+        ${t("map-arrange")}
+      </button>
+      ${
+        tidied.length > 0
+          ? html`<button onClick=${once(undo)}>${t("map-undo")}</button>`
+          : placed.length > 0 && html`<button onClick=${once(tidy)}>${t("map-tidy")}</button>`
+      }
+    </div>`}
   >
-    <div class="map" ref=${area} style=${{ height: `${height}px` }}>
+    <div class="map ${arranging ? "arranging" : ""}" ref=${area} style=${{ height: `${height}px` }}>
       <svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">
         <path class="walls" d="M3 ${ground}V${eaves - share(16)}L50 0.5L97 ${eaves - share(16)}V${ground}Z" />
         ${wired.toSorted((a, b) => Math.abs(powerOf(a)) - Math.abs(powerOf(b))).map(wire)}
@@ -146,11 +172,11 @@ function Token({ house, agent, at, handlers }) {
   const active = Math.abs(powerOf(agent)) >= TRICKLE_W;
   const classes = ["token", !handlers && "roaming", active && "active", troubled && "troubled", !status && "offline"];
   const style = { left: `${at.x}%`, top: `${at.y}%`, "--tint": color, "--share": status?.satisfaction ?? 0 };
-  const caption = !status ? "offline" : handlers ? shownPower(agent) : status.action;
-  return html`<div class=${classes.filter(Boolean).join(" ")} style=${style} title=${status?.reason}>
-    <button aria-label="Move ${title(agent.id)} with the arrow keys" disabled=${!handlers} ...${handlers}>
+  const caption = !status ? t("agent-offline") : handlers ? shownPower(agent) : say(status, "action");
+  return html`<div class=${classes.filter(Boolean).join(" ")} style=${style} title=${status && say(status, "reason")}>
+    <button aria-label=${t("map-move", { who: nameOf(agent.id) })} disabled=${!handlers} ...${handlers}>
       <${Icon} of=${icon} />
     </button>
-    <p><b>${title(agent.id)}</b>${caption}</p>
+    <p><b>${nameOf(agent.id)}</b>${caption}</p>
   </div>`;
 }

@@ -3,8 +3,9 @@
 import { X, html } from "../vendor/libraries.js";
 import { control } from "../api.js";
 import { fixed, power, title, when } from "../format.js";
+import { has, t } from "../i18n.js";
 import { statusOf } from "../kinds.js";
-import { IconButton } from "./basics.js";
+import { IconButton, once } from "./basics.js";
 
 /** These are settings, which their own controls show. */
 const LASTING = ["comfort", "balance", "surplus_only"];
@@ -17,10 +18,11 @@ export const takes = (agent, type) => agent.online && Boolean(agent.controls?.in
 
 /** @param {Override} wish */
 function words({ type, on, by_k = 0, limit_w = 0 }) {
-  if (type === "manual") return on ? "On by hand" : "Off by hand";
-  if (type === "relax") return `${fixed(Math.abs(by_k), 1)}° ${by_k < 0 ? "more" : "less"}`;
-  if (type === "limit") return `Limited to ${power(limit_w)}`;
-  return title(type);
+  if (type === "manual") return on ? t("wish-on") : t("wish-off");
+  const degrees = fixed(Math.abs(by_k), 1);
+  if (type === "relax") return by_k < 0 ? t("wish-more", { degrees }) : t("wish-less", { degrees });
+  if (type === "limit") return t("wish-limit", { power: power(limit_w) });
+  return has(`wish-${type}`) ? t(`wish-${type}`) : title(type);
 }
 
 /** @param {{ agent: Agent, now: string }} props */
@@ -32,11 +34,11 @@ export function Wishes({ agent, now }) {
       ${wishes.map(
         (wish) =>
           html`<li>
-            ${words(wish)} until ${when(wish.until, now)}
+            ${t("wish-until", { wish: words(wish), time: when(wish.until, now) })}
             <${IconButton}
               of=${X}
-              label="End ${wish.type} of ${title(agent.id)}"
-              onClick=${() => control(agent.id, { type: "resume", what: wish.type })}
+              label=${t("wish-end", { wish: words(wish), who: title(agent.id) })}
+              onClick=${once(() => control(agent.id, { type: "resume", what: wish.type }))}
             />
           </li>`,
       )}

@@ -2,6 +2,7 @@ import { ChevronLeft, ChevronRight, Download, html, useState } from "../vendor/l
 import { usePolled } from "../api.js";
 import {
   DAY_MS,
+  brief,
   dateAfter,
   energy,
   fixed,
@@ -15,12 +16,18 @@ import {
   title,
   when,
 } from "../format.js";
-import { REST, inOrder, look } from "../kinds.js";
+import { t } from "../i18n.js";
+import { REST, inOrder, look, nameOf } from "../kinds.js";
 import { Avatar, Card, Choice, Figures, Icon, IconButton, Nothing } from "../parts/basics.js";
 import { Chart, stacked } from "../parts/chart.js";
+import { Refusal } from "../parts/forms.js";
 import { ink } from "../theme.js";
 
 const LISTED_OVERLOADS = 8;
+/** A level is recorded each quarter hour, so a longer step has nothing in it. */
+const LONGEST_STEP_S = 20 * 60;
+/** Less would be shown as 0.0. */
+const LEAST_KWH = 0.05;
 
 /** @param {number} time */
 const date = (time) => new Date(time).toISOString().slice(0, 10);
@@ -49,6 +56,12 @@ function span(period, back, now) {
 /** @param {Energy[]} rows @param {"drawn_kwh" | "supplied_kwh" | "cost"} field */
 const total = (rows, field) => sum(rows.map((row) => row[field]));
 
+/** Stands in for what is not there yet, or cannot be read. @param {{ error?: string }} props */
+const Pending = ({ error }) =>
+  error
+    ? html`<${Refusal} of=${t("history-unreadable", { why: error })} />`
+    : html`<${Nothing}>${t("history-loading")}<//>`;
+
 /** @param {Live} live */
 export function History({ house, now }) {
   const [period, setPeriod] = useState("day");
@@ -58,8 +71,6 @@ export function History({ house, now }) {
   /** @type {{ rows?: Energy[], error?: string }} */
   const { rows, error } = usePolled(`history/energy?${query}`);
   const [from, to] = [shown.first, shown.after].map((day) => instantOf(`${day}T00:00`));
-  /** @type {{ rows?: Overload[] }} */
-  const { rows: overloads = [] } = usePolled(`history/overloads?from=${from}&to=${to}`);
   /** @param {string} chosen */
   function pick(chosen) {
     setPeriod(chosen);
@@ -69,28 +80,35 @@ export function History({ house, now }) {
   return html`
     <div class="toolbar">
       <${Choice}
-        label="Period"
-        choices=${Object.entries({ day: "By day", month: "By month" })}
+        label=${t("history-period")}
+        choices=${Object.entries({ day: t("history-by-day"), month: t("history-by-month") })}
         value=${period}
         pick=${pick}
       />
       <div class="pager">
-        <${IconButton} of=${ChevronLeft} label="Earlier" onClick=${() => setBack(back + 1)} />
+        <${IconButton} of=${ChevronLeft} label=${t("history-earlier")} onClick=${() => setBack(back + 1)} />
         <b>${shown.name}</b>
-        <${IconButton} of=${ChevronRight} label="Later" disabled=${back === 0} onClick=${() => setBack(back - 1)} />
+        <${IconButton}
+          of=${ChevronRight}
+          label=${t("history-later")}
+          disabled=${back === 0}
+          onClick=${() => setBack(back - 1)}
+        />
       </div>
       <a class="button" href="api/history/energy.csv?${query}" download><${Icon} of=${Download} />CSV</a>
     </div>
     ${
       rows?.length
         ? html`<${Bars} house=${house} rows=${rows} shown=${shown} />`
-        : html`<${Card} heading="Energy and cost">
-            <${Nothing}>${error ?? (rows ? `Nothing is recorded for ${shown.name}.` : "Loading…")}<//>
+        : html`<${Card} heading=${t("history-heading")}>
+            ${rows ? html`<${Nothing}>${t("history-nothing", { period: shown.name })}<//>` : html`<${Pending} error=${error} />`}
           <//>`
     }
     <div class="columns even">
       ${rows?.length ? html`<${Totals} house=${house} rows=${rows} />` : null}
-      <div class="stack"><${Levels} house=${house} /><${Overloads} overloads=${overloads} now=${now} /></div>
+      <div class="stack">
+        <${Levels} house=${house} /><${Overloads} from=${from} to=${to} isRecorded=${rows?.length !== 0} now=${now} />
+      </div>
     </div>
   `;
 }
@@ -111,41 +129,43 @@ function Bars({ house, rows, shown }) {
   /** @param {string} id */
   function amounts(id) {
     const byStart = new Map(of(id).map((row) => [row.start, amount(row)]));
-    return shown.starts.map((start) => byStart.get(start) ?? 0);
+    return shown.starts.map((start) => byStart.get(start) ?? null);
   }
   const agents = agentsIn(house, rows).map((id) => ({
     label: title(id),
     values: amounts(id),
     color: look(house, id).color,
   }));
-  const rest = amounts("grid").map((all, index) => Math.max(all - sum(agents.map((one) => one.values[index])), 0));
-  const layers = [{ label: "Everything else", values: rest, color: REST }, ...agents];
+  const bill = amounts("grid");
+  const rest = bill.map((all, index) => (all === null ? null : all - sum(agents.map((one) => one.values[index] ?? 0))));
+  const layers = [{ label: t("everything-else"), values: rest, color: REST }, ...agents];
   const grid = of("grid");
   return html`<${Card}
-    heading="Energy and cost"
-    note="What is supplied to the house is below zero."
+    heading=${t("history-heading")}
+    note=${t("history-note")}
     aside=${html`<${Figures}
       of=${[
-        ["Bill", money(total(grid, "cost"))],
-        ["Import", energy(total(grid, "drawn_kwh"))],
-        ["Export", total(grid, "supplied_kwh") >= 0.05 && energy(total(grid, "supplied_kwh"))],
+        [t("history-bill"), money(total(grid, "cost"))],
+        [t("import"), energy(total(grid, "drawn_kwh"))],
+        [t("export"), total(grid, "supplied_kwh") >= LEAST_KWH && energy(total(grid, "supplied_kwh"))],
       ]}
     />`}
   >
     <${Choice}
-      label="Measure"
-      choices=${Object.entries({ energy: "Energy", cost: "Cost" })}
+      label=${t("history-measure")}
+      choices=${Object.entries({ energy: t("history-energy"), cost: t("history-cost") })}
       value=${measure}
       pick=${setMeasure}
     />
     <${Chart}
-      label="Each agent's ${measure}"
+      label=${measure === "cost" ? t("history-cost-chart") : t("history-energy-chart")}
       height=${260}
       fromZero
       times=${shown.starts.map((_, index) => index)}
       names=${shown.names}
+      total=${{ label: measure === "cost" ? t("history-bill") : t("history-net"), values: bill }}
       format=${(/** @type {number} */ value) => (measure === "cost" ? money(value) : energy(value))}
-      tick=${(/** @type {number} */ value) => (measure === "cost" ? money(value) : `${Number(value.toFixed(2))} kWh`)}
+      tick=${(/** @type {number} */ value) => (measure === "cost" ? money(value) : `${brief(value)} kWh`)}
       series=${stacked(layers.map((layer) => ({ ...layer, shape: "bars", fill: "solid" })))}
     />
   <//>`;
@@ -153,28 +173,36 @@ function Bars({ house, rows, shown }) {
 
 /** @param {{ house: Snapshot, rows: Energy[] }} props */
 function Totals({ house, rows }) {
-  /** @param {string} id */
-  function line(id) {
-    const own = rows.filter((row) => row.agent === id);
-    const kwh = (/** @type {number} */ amount) => (amount >= 0.05 ? energy(amount) : "–");
-    return html`<tr>
+  const kwh = (/** @type {number} */ amount) => (amount >= LEAST_KWH ? energy(amount) : "–");
+  /** @param {string} id @param {string} name @param {number[]} figures */
+  const line = (id, name, [drawn, supplied, cost]) =>
+    html`<tr>
       <th scope="row">
-        <div><${Avatar} house=${house} id=${id} />${title(id)}</div>
+        <div><${Avatar} house=${house} id=${id} />${name}</div>
       </th>
-      <td>${kwh(total(own, "drawn_kwh"))}</td>
-      <td>${kwh(total(own, "supplied_kwh"))}</td>
-      <td>${money(total(own, "cost"))}</td>
+      <td>${kwh(drawn)}</td>
+      <td>${kwh(supplied)}</td>
+      <td>${money(cost)}</td>
     </tr>`;
-  }
-  return html`<${Card} heading="By agent">
+  /** @param {Energy[]} some */
+  const figures = (some) => [total(some, "drawn_kwh"), total(some, "supplied_kwh"), total(some, "cost")];
+  const own = (/** @type {string} */ id) => line(id, nameOf(id), figures(rows.filter((row) => row.agent === id)));
+  // Only a period in which the grid was recorded tells what was left over.
+  const metered = new Set(rows.filter((row) => row.agent === "grid").map((row) => row.start));
+  const [grid, agents] = [true, false].map((isGrid) =>
+    figures(rows.filter((row) => metered.has(row.start) && (row.agent === "grid") === isGrid)),
+  );
+  const rest = grid[0] - grid[1] - (agents[0] - agents[1]);
+  return html`<${Card} heading=${t("history-by-agent")}>
     <table>
       <thead>
         <tr>
-          ${["Agent", "Drawn", "Supplied", "Cost"].map((name) => html`<th scope="col">${name}</th>`)}
+          ${[t("history-agent"), t("history-drawn"), t("history-supplied"), t("history-cost")].map((name) => html`<th scope="col">${name}</th>`)}
         </tr>
       </thead>
       <tbody>
-        ${[...agentsIn(house, rows), "grid"].map(line)}
+        ${agentsIn(house, rows).map(own)}
+        ${metered.size > 0 && [line("", t("everything-else"), [rest, -rest, grid[2] - agents[2]]), own("grid")]}
       </tbody>
     </table>
   <//>`;
@@ -187,10 +215,10 @@ function Levels({ house }) {
   const agent = agents.find((one) => one.id === chosen) ?? agents[0];
   if (!agent) return null;
   return html`<${Card}
-    heading="Predicted and measured"
-    note="The last two days, beside what the plan expected three hours before."
+    heading=${t("history-levels")}
+    note=${t("history-levels-note")}
     aside=${html`<select
-      aria-label="Agent"
+      aria-label=${t("history-agent")}
       onChange=${(/** @type {FieldEvent} */ event) => setChosen(event.currentTarget.value)}
     >
       ${agents.map(({ id }) => html`<option key=${id} value=${id}>${title(id)}</option>`)}
@@ -203,46 +231,48 @@ function Levels({ house }) {
 /** @param {{ agent: Agent, color: string }} props */
 function LevelChart({ agent, color }) {
   /** @type {{ rows?: Level[], error?: string }} */
-  const { rows = [], error } = usePolled(`history/levels/${encodeURIComponent(agent.id)}`);
-  if (rows.length < 2) return html`<${Nothing}>${error ?? "A point is added every quarter of an hour."}<//>`;
+  const { rows, error } = usePolled(`history/levels/${encodeURIComponent(agent.id)}`);
+  if (!rows) return html`<${Pending} error=${error} />`;
+  if (rows.length < 2) return html`<${Nothing}>${t("history-levels-empty")}<//>`;
+  const points = rows.flatMap(({ at, measured, predicted }, index) => {
+    const [time, before] = [seconds(at), seconds(rows[Math.max(index - 1, 0)].at)];
+    const gap = time - before > LONGEST_STEP_S ? [{ time: (before + time) / 2, measured: null, predicted: null }] : [];
+    return [...gap, { time, measured, predicted }];
+  });
   return html`<${Chart}
-    label="Predicted and measured level of ${title(agent.id)}"
+    label=${t("history-levels-of", { who: title(agent.id) })}
     height=${190}
-    times=${rows.map((row) => seconds(row.at))}
+    times=${points.map((point) => point.time)}
     format=${(/** @type {number} */ value) => level(value, agent.status?.unit)}
     series=${[
       {
-        label: "Predicted",
-        values: rows.map((row) => row.predicted),
+        label: t("predicted"),
+        values: points.map((point) => point.predicted),
         color: ink("muted"),
         shape: "line",
         dashed: true,
       },
-      { label: "Measured", values: rows.map((row) => row.measured), color, shape: "line" },
+      { label: t("measured"), values: points.map((point) => point.measured), color, shape: "line" },
     ]}
   />`;
 }
 
-/** @param {{ overloads: Overload[], now: string }} props */
-function Overloads({ overloads, now }) {
-  const count = sum(overloads.map((one) => one.count));
+/** @param {{ from: string, to: string, isRecorded: boolean, now: string }} props */
+function Overloads({ from, to, isRecorded, now }) {
+  /** @type {{ rows?: Overload[], error?: string }} */
+  const { rows, error } = usePolled(`history/overloads?from=${from}&to=${to}`);
+  const count = rows && (isRecorded || rows.length > 0) ? fixed(sum(rows.map((one) => one.count)), 0) : "–";
+  /** @param {Overload} overload */
+  const line = ({ at, count, limit_w }) =>
+    html`<li>${when(at, now)}<span class="note">${t("history-overload", { count, limit: power(limit_w) })}</span></li>`;
   return html`<${Card}
-    heading="Overloads averted"
-    note="Times that the house went over its limit and loads were shed."
-    aside=${html`<b class="count">${fixed(count, 0)}</b>`}
+    heading=${t("overloads-averted")}
+    note=${t("history-overloads-note")}
+    aside=${html`<b class="count">${count}</b>`}
   >
+    ${!rows && html`<${Pending} error=${error} />`}
     <ul class="events">
-      ${overloads
-        .slice(-LISTED_OVERLOADS)
-        .reverse()
-        .map(
-          (one) =>
-            html`<li>
-              ${when(one.at, now)}<span class="note"
-                >${one.count > 1 && `${one.count} times `}over ${power(one.limit_w)}</span
-              >
-            </li>`,
-        )}
+      ${rows?.slice(-LISTED_OVERLOADS).reverse().map(line)}
     </ul>
   <//>`;
 }

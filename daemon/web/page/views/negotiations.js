@@ -1,10 +1,16 @@
 import { html, useState } from "../vendor/libraries.js";
-import { power, sentence, spell, title } from "../format.js";
-import { inOrder } from "../kinds.js";
+import { power, sentence, spell } from "../format.js";
+import { t } from "../i18n.js";
+import { inOrder, nameOf } from "../kinds.js";
 import { Avatar, Card, Choice, Nothing } from "../parts/basics.js";
+import { say } from "../phrases.js";
 
 /** @type {Record<string, string>} */
-const NAMES = { emergency: "Power", anticipation: "Plan", dispatch: "Order" };
+const NAMES = {
+  emergency: t("negotiation-power"),
+  anticipation: t("negotiation-plan"),
+  dispatch: t("negotiation-order"),
+};
 
 /** @param {Negotiation} negotiation */
 const time = ({ started }) => spell(started, { timeStyle: "medium" });
@@ -12,10 +18,12 @@ const time = ({ started }) => spell(started, { timeStyle: "medium" });
 /** @param {Negotiation} negotiation */
 function gist({ mechanism, routine, steps, changes }) {
   if (mechanism === "anticipation")
-    return `${steps.filter((step) => step.type === "accept").length} agents got their part`;
-  if (routine) return "Routine check: nothing changed";
-  const changed = changes.map(({ agent, power_w }) => `${title(agent)} ${power_w ? power(power_w) : "off"}`);
-  return sentence(changed.join(", ") || (steps.find((step) => step.type === "request") ?? steps[0]).text);
+    return t("negotiation-planned", { count: steps.filter((step) => step.type === "accept").length });
+  if (routine) return t("negotiation-routine");
+  const changed = changes.map(
+    ({ agent, power_w }) => `${nameOf(agent)} ${power_w ? power(power_w) : t("negotiation-off")}`,
+  );
+  return sentence(changed.join(", ") || say(steps.find((step) => step.type === "request") ?? steps[0], "text"));
 }
 
 /** @param {Live} live */
@@ -35,8 +43,13 @@ export function Negotiations({ house, negotiations }) {
   }
 
   return html`<div class="columns aside">
-    <${Card} heading="Latest" kind="negotiations">
-      <${Choice} label="Kind" choices=${[["", "All"], ...Object.entries(NAMES)]} value=${mechanism} pick=${pick} />
+    <${Card} heading=${t("negotiation-latest")} kind="negotiations">
+      <${Choice}
+        label=${t("negotiation-kind")}
+        choices=${[["", t("negotiation-all")], ...Object.entries(NAMES)]}
+        value=${mechanism}
+        pick=${pick}
+      />
       <ul>
         ${listed.map(
           (one) =>
@@ -51,13 +64,13 @@ export function Negotiations({ house, negotiations }) {
     ${
       shown
         ? html`<${Card}
-            heading="${sentence(shown.mechanism)} negotiation ${shown.number}"
-            note="At ${time(shown)}. Percentages are satisfaction; changes are shaded."
-            aside=${html`<button onClick=${() => setPinned(pinned ? null : shown)}>${pinned ? "Follow" : "Hold"}</button>`}
+            heading=${t(`negotiation-${shown.mechanism}`, { number: String(shown.number) })}
+            note=${t("negotiation-note", { time: time(shown) })}
+            aside=${html`<button onClick=${() => setPinned(pinned ? null : shown)}>${pinned ? t("negotiation-follow") : t("negotiation-hold")}</button>`}
           >
             <${Diagram} house=${house} negotiation=${shown} />
           <//>`
-        : html`<${Card} heading="Negotiation"><${Nothing}>None has been heard yet.<//><//>`
+        : html`<${Card} heading=${t("view-negotiations")}><${Nothing}>${t("negotiation-none")}<//><//>`
     }
   </div>`;
 }
@@ -72,23 +85,24 @@ function Diagram({ house, negotiation: { mechanism, steps, changes, omitted } })
   const middle = (id) => (100 * ((id === "all" ? lanes.length - 1 : lanes.indexOf(id)) + 0.5)) / lanes.length;
 
   /** @param {Step} step */
-  function row({ from, to, type, text }) {
+  function row(step) {
+    const { from, to, type } = step;
     const [start, end] = [middle(from), middle(to)];
     const arrow = { left: `${Math.min(start, end)}%`, width: `${Math.abs(end - start)}%` };
     const subject = from === chair && to !== "all" ? to : from;
     const changed = from === chair && changes.some((change) => change.agent === to);
     return html`<li class="${type} ${changed ? "changed" : ""}">
       <div class="lanes"><i class=${end < start ? "back" : "forth"} style=${arrow}></i></div>
-      <p><b>${title(subject)}</b> ${text}</p>
+      <p><b>${nameOf(subject)}</b> ${say(step, "text")}</p>
     </li>`;
   }
   return html`<div class="diagram" style=${{ "--lanes": lanes.length }} tabindex="0">
     <div class="heads">
-      ${lanes.map((id) => html`<div><span>${title(id)}</span><${Avatar} house=${house} id=${id} /></div>`)}
+      ${lanes.map((id) => html`<div><span>${nameOf(id)}</span><${Avatar} house=${house} id=${id} /></div>`)}
     </div>
     <ol>
       ${steps.map(row)}
     </ol>
-    ${omitted > 0 && html`<p class="note">And ${omitted} more messages.</p>`}
+    ${omitted > 0 && html`<p class="note">${t("negotiation-omitted", { count: omitted })}</p>`}
   </div>`;
 }

@@ -1,31 +1,65 @@
-import { html, useState } from "../vendor/libraries.js";
+import { html, useEffect, useState } from "../vendor/libraries.js";
 import { act } from "../api.js";
-import { clock, dateAfter, energy, fixed, instantOf, sentence, title, when } from "../format.js";
-import { inOrder } from "../kinds.js";
-import { Avatar, Card, Nothing, onSubmit } from "../parts/basics.js";
-import { toast } from "../parts/toast.js";
+import { energy, fixed, sentence, title, when } from "../format.js";
+import { t } from "../i18n.js";
+import { Avatar, Card, once } from "../parts/basics.js";
+import { OrderForm } from "../parts/orderform.js";
+import { DAYS, dayName } from "../parts/week.js";
+import { say } from "../phrases.js";
 
-const LISTS = [
-  { heading: "In progress", statuses: ["awarded", "running"], empty: "Nothing is under way." },
-  { heading: "Queued", statuses: ["queued"], empty: "Nothing is waiting." },
-  { heading: "Completed", statuses: ["done", "failed", "cancelled", "rejected"], empty: "Nothing yet." },
-];
+const LISTS = ["progress", "queued", "standing", "closed"];
 const OPEN = ["queued", "awarded", "running"];
-const MOST_COMPLETED = 30;
-const MORNING = "07:00";
+const MOST_CLOSED = 30;
+/** After a cancellation the rows keep their places this long, or a second click would hit the next order's button. */
+const STILL_MS = 3000;
+
+/** @param {Order} order */
+function listOf({ status, repeat }) {
+  if (!OPEN.includes(status)) return "closed";
+  return repeat ? "standing" : status === "queued" ? "queued" : "progress";
+}
+
+/** @param {Order[]} orders @param {string} list */
+function members(orders, list) {
+  const matching = orders.filter((order) => listOf(order) === list);
+  if (list !== "closed") return matching;
+  return matching.sort((a, b) => Date.parse(b.updated) - Date.parse(a.updated)).slice(0, MOST_CLOSED);
+}
 
 /** @param {Live} live */
 export function Orders({ house, orders, now }) {
+  const [still, setStill] = useState(/** @type {Order[] | null} */ (null));
+  useEffect(() => {
+    const timer = setTimeout(() => setStill(null), STILL_MS);
+    return () => clearTimeout(timer);
+  }, [still]);
+  /** @param {number} number */
+  function cancel(number) {
+    setStill([...(still ?? orders)]);
+    act("DELETE", `orders/${number}`, undefined, t("order-cancelled", { number: String(number) }));
+  }
+  /** @param {Order} placed */
+  function row(placed) {
+    const order = orders.find(({ number }) => number === placed.number) ?? placed;
+    return html`<${Row}
+      key=${order.number}
+      house=${house}
+      order=${order}
+      orders=${orders}
+      now=${now}
+      cancel=${cancel}
+    />`;
+  }
   return html`<div class="columns aside">
-    <${NewOrder} house=${house} now=${now} />
+    <${OrderForm} house=${house} now=${now} />
     <div class="stack">
-      ${LISTS.map(({ heading, statuses, empty }) => {
-        const matching = orders.filter((order) => statuses.includes(order.status));
-        const listed = matching.filter((order, index) => OPEN.includes(order.status) || index < MOST_COMPLETED);
-        return html`<${Card} heading=${heading}>
-          ${listed.length === 0 && html`<p class="note">${empty}</p>`}
+      ${LISTS.map((list) => {
+        const listed = members(still ?? orders, list);
+        if (list === "standing" && listed.length === 0) return null;
+        return html`<${Card} heading=${t(`orders-${list}`)}>
+          ${listed.length === 0 && html`<p class="note">${t(`orders-${list}-empty`)}</p>`}
           <ul class="agents">
-            ${listed.map((order) => html`<${Row} key=${order.number} house=${house} order=${order} now=${now} />`)}
+            ${listed.map(row)}
           </ul>
         <//>`;
       })}
@@ -33,100 +67,62 @@ export function Orders({ house, orders, now }) {
   </div>`;
 }
 
-/** @param {Record<string, string>} fields */
-function place({ service, timing, finish, energy_kwh, details }) {
-  /** @type {Record<string, unknown>} */
-  const terms = { service };
-  if (timing === "once") terms.finish_by = instantOf(finish);
-  else if (timing !== "soon") terms.repeat = { days: timing, finish_by: finish };
-  if (energy_kwh) terms.energy_kwh = Number(energy_kwh);
-  try {
-    if (details.trim()) terms.details = JSON.parse(details);
-  } catch {
-    return toast('Not done: the details are not JSON such as {"to": "kitchen"}', true);
-  }
-  act("POST", "orders", terms, (/** @type {Order | null} */ order) => {
-    if (order?.status === "rejected") throw new Error(order.reason ?? "the order was rejected");
-    return order ? `Order ${order.number} is placed` : "Sent, but the dispatcher has not answered yet";
-  });
-}
-
-/** @param {{ house: Snapshot, now: string }} props */
-function NewOrder({ house, now }) {
-  const [timing, setTiming] = useState("once");
-  const suggested = `${dateAfter(now, clock(now) < "04:00" ? 0 : 1)}T${MORNING}`;
-  const bidders = inOrder(house.agents).filter((agent) => agent.invites_orders);
-  const services = [...new Set(bidders.flatMap((agent) => [agent.id, ...agent.services]))];
-  if (services.length === 0) return html`<${Card} heading="New order"><${Nothing}>No agent takes orders.<//><//>`;
-  return html`<${Card} heading="New order" note="Agents bid for it, and the lowest bid wins.">
-    <form class="fields" onSubmit=${onSubmit(place)}>
-      <label>
-        Service
-        <select name="service">
-          ${services.map((service) => html`<option key=${service} value=${service}>${title(service)}</option>`)}
-        </select>
-      </label>
-      <label>
-        When
-        <select name="timing" onChange=${(/** @type {FieldEvent} */ event) => setTiming(event.currentTarget.value)}>
-          <option value="once">Once, by a time</option>
-          <option value="soon">As soon as possible</option>
-          <option value="daily">Every day</option>
-          <option value="weekdays">On weekdays</option>
-          <option value="weekend">At weekends</option>
-        </select>
-      </label>
-      ${
-        timing !== "soon" &&
-        html`<label>
-          Ready by
-          ${
-            timing === "once"
-              ? html`<input key="once" name="finish" type="datetime-local" required defaultValue=${suggested} />`
-              : html`<input key="again" name="finish" type="time" required defaultValue=${MORNING} />`
-          }
-        </label>`
-      }
-      <label>
-        Energy in kWh
-        <input name="energy_kwh" type="number" min="0.1" step="any" placeholder="For a charger" />
-      </label>
-      <details>
-        <summary>Details <span class="note">for other services</span></summary>
-        <input name="details" aria-label="Details as JSON" placeholder='{"to": "kitchen"}' />
-      </details>
-      <button class="primary">Place order</button>
-    </form>
-  <//>`;
+/** @param {Order} order @param {string} now */
+function timing({ repeat, finish_by }, now) {
+  if (!repeat) return finish_by ? t("order-by", { time: when(finish_by, now) }) : t("order-timing-soon");
+  const named = repeat.days.map((day) => dayName(day, "short")).join(", ");
+  const days = repeat.days.length === DAYS.length ? t("order-timing-daily") : named;
+  return t("order-days-by", { days, time: repeat.finish_by });
 }
 
 /** @param {Order} order @param {string} now */
-function terms({ energy_kwh, repeat, finish_by, details = {} }, now) {
-  const days = repeat && (repeat.days.length === 7 ? "every day" : repeat.days.map(sentence).join(", "));
-  const timing = repeat ? `${days} by ${repeat.finish_by}` : finish_by && `by ${when(finish_by, now)}`;
+function terms(order, now) {
+  const { energy_kwh, details = {} } = order;
   const more = Object.entries(details).map(([key, value]) => `${key}: ${JSON.stringify(value).replaceAll('"', "")}`);
-  return [energy_kwh && energy(energy_kwh), timing ?? "as soon as possible", ...more].filter(Boolean).join(" · ");
+  return [energy_kwh && energy(energy_kwh), timing(order, now), ...more].filter(Boolean).join(" · ");
 }
 
-/** @param {{ house: Snapshot, order: Order, now: string }} props */
-function Row({ house, order, now }) {
-  const { number, service, status, agent, bids = [], reason = "" } = order;
-  const cancel = () => act("DELETE", `orders/${number}`, undefined, `Cancelling order ${number}`);
-  return html`<li aria-label="Order ${number}">
+/** Leads from an occurrence to its standing order, and back. @param {{ order: Order, orders: Order[] }} props */
+function Relative({ order, orders }) {
+  const next = orders.find((other) => other.occurrence_of === order.number && OPEN.includes(other.status));
+  const number = String(order.occurrence_of ?? next?.number ?? "");
+  const show = () => document.getElementById(`order-${number}`)?.focus();
+  return (
+    number &&
+    html`<button class="link" onClick=${show}>
+      ${next ? t("order-next", { number }) : t("order-occurrence-of", { number })}
+    </button>`
+  );
+}
+
+/** @param {{ house: Snapshot, order: Order, orders: Order[], now: string, cancel: (number: number) => void }} props */
+function Row({ house, order, orders, now, cancel }) {
+  const { service, status, agent, bids = [] } = order;
+  const [number, list] = [String(order.number), listOf(order)];
+  return html`<li id="order-${number}" tabindex="-1" aria-label=${t("order-name", { number })}>
     <${Avatar} house=${house} id=${agent ?? service} />
     <div>
-      <h3>${title(service)} <span class="action">no. ${number}</span> <span class="tag ${status}">${status}</span></h3>
+      <h3>
+        ${title(service)} <span class="action">${t("order-number", { number })}</span>
+        <span class="tag ${status}">${t(`order-status-${list === "standing" ? list : status}`)}</span>
+        ${list === "closed" && html`<time class="action" datetime=${order.updated}>${when(order.updated, now)}</time>`}
+      </h3>
       <p>${sentence(terms(order, now))}</p>
-      <p class="reason">${sentence(reason)}</p>
+      <p class="reason">${sentence(say(order, "reason") ?? "")}</p>
+      <${Relative} order=${order} orders=${orders} />
       <ul class="bids">
-        ${bids.map(
-          (bid) =>
-            html`<li class=${bid.agent === agent ? "won" : ""}>
-              ${title(bid.agent)} bid ${fixed(bid.cost, 2)}${bid.agent === agent && " and won"}
-            </li>`,
-        )}
+        ${bids.map((bid) => {
+          const facts = { who: title(bid.agent), cost: fixed(bid.cost, 2) };
+          const won = bid.agent === agent;
+          return html`<li class=${won ? "won" : ""}>${won ? t("order-bid-won", facts) : t("order-bid", facts)}</li>`;
+        })}
       </ul>
     </div>
-    ${OPEN.includes(status) && html`<button onClick=${cancel} aria-label="Cancel order ${number}">Cancel</button>`}
+    ${
+      list !== "closed" &&
+      html`<button onClick=${once(() => cancel(order.number))} aria-label=${t("order-cancel-number", { number })}>
+        ${t("order-cancel")}
+      </button>`
+    }
   </li>`;
 }

@@ -1,8 +1,10 @@
 import { html } from "../vendor/libraries.js";
-import { energy, fixed, level, money, power, price, seconds, sentence, sum, title, when } from "../format.js";
+import { brief, energy, fixed, level, money, power, price, seconds, sentence, sum, title, when } from "../format.js";
+import { t } from "../i18n.js";
 import { REST, inOrder, look } from "../kinds.js";
 import { Card, Figures, Nothing } from "../parts/basics.js";
 import { Chart, stacked } from "../parts/chart.js";
+import { say } from "../phrases.js";
 import { ink } from "../theme.js";
 
 /** @typedef {import("../parts/chart.js").Series} Series */
@@ -22,10 +24,9 @@ const edges = ({ slots }) => [seconds(slots[0].start), ...slots.map((slot) => se
 /** @param {Live} live */
 export function PlanView({ house, plan, now }) {
   if (!plan?.slots.length) {
-    const reason = house.parts.find((part) => part.id === "planner")?.status?.reason;
-    return html`<${Card} heading="No plan yet"
-      ><${Nothing}>${sentence(reason || "The first one is on its way.")}<//><//
-    >`;
+    const planner = house.parts.find((part) => part.id === "planner")?.status;
+    const reason = planner?.reason ? sentence(say(planner, "reason")) : t("plan-on-its-way");
+    return html`<${Card} heading=${t("plan-none")}><${Nothing}>${reason}<//><//>`;
   }
   const known = inOrder(house.agents).map((agent) => agent.id);
   const parts = Object.entries(plan.agents).sort(([a], [b]) => known.indexOf(a) - known.indexOf(b));
@@ -49,32 +50,32 @@ function Power({ house, plan, parts, now }) {
   /** @param {string} label @param {number[]} watts @param {string} color @returns {Series} */
   const steps = (label, watts, color) => ({ label, values: closed(watts), color, shape: "steps" });
   const layers = [
-    steps("Everything else", plan.base_w, REST),
+    steps(t("everything-else"), plan.base_w, REST),
     ...parts.map(([id, part]) => steps(title(id), part.power_w, look(house, id).color)),
   ];
   const hours = Math.round((times[times.length - 1] - times[0]) / 3600);
   return html`<${Card}
-    heading="The next ${hours} hours"
-    note="Planned at ${when(plan.made, now)}. The limit applies to the grid line: what is used, less what the house supplies itself."
+    heading=${t("plan-heading", { hours })}
+    note=${t("plan-note", { time: when(plan.made, now) })}
     aside=${html`<${Figures}
       of=${[
-        ["Expected cost", money(plan.cost)],
-        ["Import", energy(kwh(1))],
-        ["Export", kwh(-1) >= 0.05 && energy(kwh(-1))],
-        ["Peak", power(Math.max(...plan.grid_w))],
+        [t("plan-cost"), money(plan.cost)],
+        [t("import"), energy(kwh(1))],
+        [t("export"), kwh(-1) >= 0.05 && energy(kwh(-1))],
+        [t("plan-peak"), power(Math.max(...plan.grid_w))],
       ]}
     />`}
   >
     <${Chart}
-      label="Planned power"
+      label=${t("plan-power")}
       height=${320}
       fromZero
       times=${times}
       format=${power}
       series=${[
         ...stacked(layers.map((layer) => ({ ...layer, fill: "solid" }))),
-        steps("Grid", plan.grid_w, ink("text")),
-        { ...steps("Limit", plan.limit_w, ink("danger")), dashed: true },
+        steps(t("part-grid"), plan.grid_w, ink("text")),
+        { ...steps(t("limit"), plan.limit_w, ink("danger")), dashed: true },
       ]}
     />
   <//>`;
@@ -90,17 +91,17 @@ function Prices({ plan, now }) {
     return { values, drawn: values.map((value, index) => value ?? values[index - 1] ?? null) };
   }
   const series = [
-    { label: "Import", ...imports(false), color: PRICE, fill: "soft" },
-    { label: "Import, estimated", ...imports(true), color: PRICE, fill: "hatched", dashed: true },
-    { label: "Export", values: slots.map((slot) => slot.export), color: ink("accent") },
+    { label: t("import"), ...imports(false), color: PRICE, fill: "soft" },
+    { label: t("plan-import-estimated"), ...imports(true), color: PRICE, fill: "hatched", dashed: true },
+    { label: t("export"), values: slots.map((slot) => slot.export), color: ink("accent") },
   ];
   const guess = plan.slots.find((slot) => slot.estimated);
   return html`<${Card}
-    heading="Price per kWh"
-    note=${guess ? `Estimated from ${when(guess.start, now)}.` : "All published."}
+    heading=${t("plan-price")}
+    note=${guess ? t("plan-estimated-from", { time: when(guess.start, now) }) : t("plan-published")}
   >
     <${Chart}
-      label="Prices"
+      label=${t("plan-prices")}
       height=${180}
       fromZero
       times=${edges(plan)}
@@ -116,19 +117,19 @@ function Weather({ plan }) {
   const slots = closed(plan.slots);
   const temperatures = slots.map((slot) => slot.temperature_c ?? null);
   const known = temperatures.filter((value) => value !== null);
-  if (known.length === 0) return html`<${Card} heading="Weather"><${Nothing}>There is no forecast.<//><//>`;
+  if (known.length === 0) return html`<${Card} heading=${t("weather")}><${Nothing}>${t("weather-none")}<//><//>`;
   const sun = slots.map((slot) => slot.irradiance_w_m2 ?? null);
   const sunshine = (/** @type {number} */ value) => `${fixed(value, 0)} W/m²`;
-  const range = `${fixed(Math.min(...known), 0)} to ${fixed(Math.max(...known), 0)} °C.`;
-  return html`<${Card} heading="Weather" note=${range}>
+  const range = t("range", { from: fixed(Math.min(...known), 0), to: `${fixed(Math.max(...known), 0)} °C` });
+  return html`<${Card} heading=${t("weather")} note=${range}>
     <${Chart}
-      label="Weather"
+      label=${t("weather")}
       height=${180}
       times=${edges(plan)}
       format=${(/** @type {number} */ value) => level(value, "°C")}
       series=${[
         {
-          label: "Sunshine",
+          label: t("weather-sunshine"),
           values: sun,
           drawn: smoothed(sun),
           color: SUN,
@@ -136,7 +137,7 @@ function Weather({ plan }) {
           fill: "soft",
           format: sunshine,
         },
-        { label: "Outside", values: temperatures, drawn: smoothed(temperatures), color: AIR, shape: "line" },
+        { label: t("weather-outside"), values: temperatures, drawn: smoothed(temperatures), color: AIR, shape: "line" },
       ]}
     />
   <//>`;
@@ -145,20 +146,23 @@ function Weather({ plan }) {
 /** @param {{ house: Snapshot, plan: Plan, id: string, part: AgentPlan }} props */
 function Store({ house, plan, id, part: { level: levels = [], unit, comfort } }) {
   const side = (/** @type {number} */ index) => comfort?.map((band) => band[index]) ?? [];
-  const range = `${fixed(Math.min(...levels), unit === "%" ? 0 : 1)} to ${level(Math.max(...levels), unit)}`;
+  const range = t("range", {
+    from: fixed(Math.min(...levels), unit === "%" ? 0 : 1),
+    to: level(Math.max(...levels), unit),
+  });
   return html`<${Card}
     heading=${title(id)}
-    note="Predicted: ${range}${comfort?.length ? ". Shaded: comfortable." : "."}"
+    note=${comfort?.length ? t("plan-level-banded", { range }) : t("plan-level", { range })}
   >
     <${Chart}
-      label="Predicted level of ${title(id)}"
+      label=${t("plan-level-of", { who: title(id) })}
       height=${150}
       bare
       times=${edges(plan).slice(1)}
       band=${comfort?.length ? { low: side(1), high: side(2) } : undefined}
       format=${(/** @type {number} */ value) => level(value, unit)}
-      tick=${(/** @type {number} */ value) => `${Number(value.toFixed(1))} ${unit ?? ""}`}
-      series=${[{ label: "Predicted", values: levels, color: look(house, id).color, shape: "line" }]}
+      tick=${(/** @type {number} */ value) => `${brief(value)} ${unit ?? ""}`}
+      series=${[{ label: t("predicted"), values: levels, color: look(house, id).color, shape: "line" }]}
     />
   <//>`;
 }
