@@ -27,6 +27,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     for (label, text) in summary(&config)? {
         writeln!(out, "  {label:7} {text}")?;
     }
+    if config.is_watch_only() {
+        writeln!(out, "warning: watch_only is on, so nothing is switched")?;
+    }
     let (home, now) = (&config.house.home, jiff::Timestamp::now());
     for warning in config.warnings().into_iter().chain(config.forecasts.outdated(home, now)) {
         writeln!(out, "warning: {warning}")?;

@@ -10,6 +10,10 @@ use super::{Config, ConfigError, FaultKind};
 impl Config {
     pub(super) fn check_clashes(&self) -> Result<(), ConfigError> {
         self.check_ports()?;
+        if let Some(id) = self.driver_elsewhere().filter(|_| self.is_watch_only()) {
+            let cause = format_args!("the driver of {id} runs elsewhere, and would switch");
+            return Err(self.fault(&["home", "watch_only"], cause));
+        }
         self.check_mains_is_no_load()
     }
 

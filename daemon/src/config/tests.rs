@@ -241,6 +241,14 @@ fn two_listeners_cannot_share_a_port() {
     let with = |tables: &str| format!("{HOUSE}{tables}");
     assert_names(&complaint(&with("[web]\nlisten = '127.0.0.1:1883'")), NEXT + 1, "mqtt.listen has port 1883 too");
     assert_names(&complaint(&with("[mqtt]\nlisten = '0.0.0.0:8410'")), NEXT + 1, "web.listen has port 8410 too");
+    let wallboxes =
+        |name| format!("[connections.{name}]\nkind = 'ocpp'\nlisten = '0.0.0.0:8887'\nchargers.a.password = 'x'\n");
+    assert_names(
+        &complaint(&with(&(wallboxes("a") + &wallboxes("b")))),
+        NEXT + 6,
+        "connections.a.listen has port 8887",
+    );
+    assert_names(&complaint(&with(&wallboxes("a").replace("8887", "8410"))), NEXT + 2, "web.listen has port 8410");
     for apart in ["[web]\nlisten = '127.0.0.2:1883'", "[web]\nlisten = '127.0.0.1:0'\n[mqtt]\nlisten = '127.0.0.1:0'"] {
         assert!(parse(&with(apart)).is_ok(), "{apart}");
     }

@@ -46,7 +46,7 @@ impl Editor {
             Request::Change(change, answer) => reply(answer, self.change(change, gateway)).await,
             Request::Catalogue(answer) => reply(answer, async { Ok(catalogue::all()) }).await,
             Request::Devices(answer) => reply(answer, devices::list(gateway, &self.running)).await,
-            Request::Browse(answer) => drop(tokio::spawn(reply(answer, aside(devices::browse)))),
+            Request::Browse(answer) => reply(answer, aside(devices::browse)).await,
             Request::Click(_, answer) if self.is_dry_run => {
                 drop(answer.send(Err(Refusal::new(Cause::InUse, "a dry run switches nothing"))));
             }

@@ -325,10 +325,6 @@ impl Supervisor {
 
 /// Whether this process can run on `config`, and if so the connections that it serves.
 fn check(config: &Config, options: &Options) -> anyhow::Result<Connections> {
-    if let Some(id) = config.driver_elsewhere().filter(|_| config.is_watch_only()) {
-        let cause = format_args!("the driver of {id} runs elsewhere, and would switch");
-        return Err(config.fault(&["home", "watch_only"], cause).into());
-    }
     if options.parts.is_some() {
         return Ok(Connections::new());
     }

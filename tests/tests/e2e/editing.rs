@@ -273,7 +273,7 @@ fn watch_only_hands_back_and_the_gateway_moves_to_the_owners_broker() {
 }
 
 #[test]
-fn a_plug_behind_a_new_connection_is_found_and_clicked_and_left_as_it_was() {
+fn devices_behind_new_connections_are_found_and_a_clicked_plug_is_left_as_it_was() {
     let daemon = Daemon::new("[grid]\nlimit_w = 3000");
     let (_running, page) = (daemon.start(), Page::of(&daemon));
     let plug = Plug::start(Family::Shelly, None);
@@ -291,8 +291,18 @@ fn a_plug_behind_a_new_connection_is_found_and_clicked_and_left_as_it_was() {
         });
         assert_eq!(page.click(&device), json!({ "was_on": true }));
     });
-    let state = plug.state();
-    assert!(state.firmware.on && !state.has_timer());
+    assert!(plug.state().firmware.on);
+    assert!(!plug.state().has_timer());
+
+    let listen = format!("127.0.0.1:{}", free_port());
+    let wallboxes = json!({ "kind": "ocpp", "listen": listen, "chargers": { "garage": { "password": "x" } } });
+    page.edit(json!({ "connections.cars": wallboxes, "connections.plug": null }));
+    let listed = wait_for("the wallbox alone", || {
+        Some(page.get("setup/devices")["devices"].take())
+            .filter(|listed| listed[0]["name"] == "garage" && listed[1].is_null())
+    });
+    assert_eq!(listed[0]["proposal"]["kind"], "ev-charger");
+    page.edit(json!({ "agents.car": { "kind": "ev-charger", "power_w": 2900, "setpoint": listed[0]["device"] } }));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod battery_modes;
 mod carried;
 mod chargers;
+mod click;
 mod commands;
 mod compressor;
 mod decoding;
