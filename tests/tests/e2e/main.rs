@@ -20,6 +20,7 @@ mod orders;
 mod outages;
 mod outside_plans;
 mod packaging;
+mod released;
 mod reload;
 mod security;
 mod service;
