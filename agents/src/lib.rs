@@ -17,6 +17,7 @@ mod rate;
 mod readings;
 mod resource;
 mod rounding;
+mod savings;
 mod settings;
 
 pub use kinds::Kind;

@@ -12,6 +12,7 @@ use crate::anticipation::Planner;
 use crate::equipment::Agent;
 use crate::kinds::Kind;
 use crate::resource::{GridSettings, Resource};
+use crate::savings::Accountant;
 
 /// A grant outlasts two lost negotiations.
 const GRANT_PERIODS: u32 = 3;
@@ -205,6 +206,11 @@ impl House {
 
     pub fn dispatcher(&self) -> Box<dyn Node> {
         crate::dispatcher::node(&self.home, self.negotiation.answer_time())
+    }
+
+    /// The node that works out what was saved.
+    pub fn accountant(&self) -> Box<dyn Node> {
+        Box::new(Accountant::new(self.negotiation.grant_life()))
     }
 
     pub fn agent(&self, settings: &AgentSettings) -> Box<dyn Node> {

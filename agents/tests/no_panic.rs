@@ -109,6 +109,10 @@ impl Run {
                 assert!(!status.reason.contains("NaN"), "{}", status.reason);
                 Ok(())
             }
+            "mahas/agent/a/baseline" => {
+                assert!(!String::from_utf8_lossy(&message.payload).contains("null"), "{message:?}");
+                Ok(())
+            }
             "mahas/device/a/set" => message.parse::<DeviceSet>().map(drop),
             "mahas/emergency/proposition/a" => message.parse::<emergency::Proposition>().map(drop),
             "mahas/anticipation/proposition/a" => {

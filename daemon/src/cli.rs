@@ -57,6 +57,8 @@ enum Command {
     Plan(commands::plan::Args),
     /// Explain what an agent does, will do and did
     Why(commands::why::Args),
+    /// Show what was used, paid and saved
+    Savings(commands::savings::Args),
     /// Follow the negotiations
     Watch(commands::watch::Args),
     /// Place, list or cancel orders
@@ -95,6 +97,7 @@ impl Command {
             Self::Status(args) => commands::status::run(args),
             Self::Plan(args) => commands::plan::run(args),
             Self::Why(args) => commands::why::run(args),
+            Self::Savings(args) => commands::savings::run(args),
             Self::Watch(args) => commands::watch::run(args),
             Self::Order(args) => commands::order::run(args),
             Self::Boost(args) => commands::wish::boost(args),

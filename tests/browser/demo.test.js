@@ -9,6 +9,7 @@ import { freePort, go, mahas, press, region, until, visit } from "./harness.js";
 const VIEWS = {
   Now: ".token",
   Plan: "canvas",
+  Savings: "tfoot",
   Orders: "form",
   Negotiations: ".diagram",
   History: "td",
@@ -66,6 +67,32 @@ test("the history can be read by keyboard and exported", async (t) => {
     page.getByRole("link", { name: "CSV" }).click(),
   ]);
   assert.match(await readFile(await download.path(), "utf8"), /^\d{4}-\d\d-\d\d,living,\d+\.\d{3},/m);
+});
+
+test("the savings show a loss as a loss, and what is not known as unknown", async (t) => {
+  const page = await visit(t, `${url}#savings`);
+  await region(page, "By agent")
+    .getByRole("row", { name: /Living.*±/ })
+    .waitFor();
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("link", { name: "CSV" }).click(),
+  ]);
+  assert.match(await readFile(await download.path(), "utf8"), /^2026-02-09,living,\d+\.\d{3},/m);
+
+  await page.route("**/api/savings?*", async (route) => {
+    const periods = await (await route.fetch()).json();
+    const { house, agents } = periods.at(-1);
+    house.saving = { money: -1.5, margin: 0.2, kwh: -2, outside_band_k_h: 3 };
+    Object.assign(agents.living, { drawn_kwh: 4, estimated: true, cost: null, saving: null });
+    await route.fulfill({ json: periods });
+  });
+  await press(page, "Month");
+  await page.getByText("≈ −€1.50 ± €0.20 (it cost more)").waitFor();
+  await page.getByText(/3\.0 degree-hours more/).waitFor();
+  await page.getByRole("row", { name: "Living ≈ 4.0 kWh – –" }).waitFor();
+  await press(page, "Earlier");
+  await page.getByText("Nothing is recorded for this period.").waitFor();
 });
 
 for (const [width, colorScheme] of [

@@ -1,8 +1,9 @@
-"""Runs mahas in houses simulated by NREL's OCHRE, each beside its plain thermostats, and prints a table."""
+"""Runs mahas in houses simulated by NREL's OCHRE, each beside its plain thermostats, and prints two tables."""
 
 import argparse
 from pathlib import Path
 
+import estimate
 import gateway
 from cases import CASES, COUNTED_DAYS, Case, Heating
 from home import Home, Score
@@ -36,6 +37,17 @@ def row(case: Case, own: Score, plain: Score) -> list[str]:
     ]
 
 
+def print_rows(*rows: list[str]) -> None:
+    for cells in rows:
+        print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_heading(legend: str, columns: list[str]) -> None:
+    print(f"{legend}\n")
+    print_rows(columns)
+    print("|---" * len(columns) + "|")
+
+
 def main() -> int:
     names = [case.name for case in CASES]
     parser = argparse.ArgumentParser(description=__doc__, epilog="Exits with 1 if mahas loses over 1 percent anywhere.")
@@ -45,13 +57,15 @@ def main() -> int:
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(names):
         parser.error(f"there is no case {', '.join(sorted(unknown))}; there are {', '.join(names)}")
-    print("Pairs are mahas / thermostats.\n\n|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
-    lost = False
+    print_heading("Pairs are mahas / thermostats.", COLUMNS)
+    lost, estimates = False, []
     for case in (case for case in CASES if case.name in (arguments.cases or names)):
         plain, home = rival(case, arguments.cache), Home(case)
-        gateway.run(home, arguments.mahas)
-        print("|", " | ".join(row(case, home.score, plain)), "|", flush=True)
+        estimates.append(gateway.run(home, arguments.mahas).row(home.score, arguments.cache))
+        print_rows(row(case, home.score, plain))
         lost |= home.score.cost > 1.01 * plain.cost
+    print_heading("\nThe saving that mahas tells its owner. Pairs are estimate / paired runs.", estimate.COLUMNS)
+    print_rows(*estimates)
     return int(lost)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from cases import DAY, DAY_BAND, MINUTES, NIGHT_BAND, NIGHT_HOURS, SUMMER_BAND, Heating
+from estimate import TOPIC, Estimate
 from home import CHARGER_W, TANK_DIAL_C, Controls, Home
 from thermostats import SUMMER_DIAL_C, WINTER_DIAL_C
 
@@ -140,7 +141,7 @@ class Devices:
         return messages
 
 
-def play_minute(devices: Devices, to_mahas: IO[str], from_mahas: IO[str]) -> None:
+def play_minute(devices: Devices, estimate: Estimate, to_mahas: IO[str], from_mahas: IO[str]) -> None:
     now, messages = devices.case.time(devices.home.minute), devices.reports()
     end = now + timedelta(minutes=1)
     while messages or now < end:
@@ -154,19 +155,23 @@ def play_minute(devices: Devices, to_mahas: IO[str], from_mahas: IO[str]) -> Non
             if "topic" not in heard:
                 now = datetime.fromisoformat(heard["tst"])
                 break
-            messages += devices.obey(heard["topic"], heard["payload"])
+            if heard["topic"] == TOPIC:
+                estimate.hear(heard["payload"])
+            else:
+                messages += devices.obey(heard["topic"], heard["payload"])
         else:
             raise SystemExit(f"mahas stopped at {now} of {devices.case.name}")
 
 
-def run(home: Home, mahas: Path) -> None:
-    devices = Devices(home)
+def run(home: Home, mahas: Path) -> Estimate:
+    devices, estimate = Devices(home), Estimate(home.case)
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "home.toml")
         config.write_text(configuration(home))
-        command = [str(mahas), "replay", "--config", str(config)]
+        command = [str(mahas), "replay", "--config", str(config), "--watch", TOPIC]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as replay:
             assert replay.stdin and replay.stdout
             while home.minute < MINUTES:
-                play_minute(devices, replay.stdin, replay.stdout)
+                play_minute(devices, estimate, replay.stdin, replay.stdout)
                 home.step(devices.controls())
+    return estimate

@@ -9,6 +9,7 @@ pub mod device;
 pub mod dispatch;
 pub mod emergency;
 pub mod forecast;
+pub mod savings;
 pub mod status;
 pub mod via;
 

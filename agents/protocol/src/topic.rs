@@ -77,6 +77,17 @@ impl Topic {
     pub const PROGRESS: &str = "mahas/dispatch/progress/+";
     pub const FORECASTS: &str = "mahas/forecast/+";
     pub const ORDERS: &str = "mahas/order/+";
+    pub const BASELINES: &str = "mahas/agent/+/baseline";
+    pub const SAVINGS: &str = "mahas/savings";
+
+    pub fn baseline(id: &AgentId) -> String {
+        format!("mahas/agent/{id}/baseline")
+    }
+
+    /// Whose [`baseline`](Self::baseline) this topic is.
+    pub fn of_baseline(text: &str) -> Option<AgentId> {
+        text.strip_prefix("mahas/agent/")?.strip_suffix("/baseline")?.parse().ok()
+    }
 
     /// `None` for a topic that is not ours, or whose id is not a valid one.
     pub fn parse(text: &str) -> Option<Self> {

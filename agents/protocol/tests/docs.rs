@@ -7,8 +7,11 @@ use std::path::{Path, PathBuf};
 use mahas_protocol::control::Control;
 use mahas_protocol::device::{DeviceSet, DeviceState};
 use mahas_protocol::forecast::{Forecast, SolarPoint, TariffPoint, WeatherPoint};
+use mahas_protocol::savings::{Comparison, Statement};
 use mahas_protocol::status::{Position, Presence, Status};
-use mahas_protocol::{BadMessage, ErrorReport, Message, Phrased, Validate, anticipation, dispatch, emergency, matches};
+use mahas_protocol::{
+    BadMessage, ErrorReport, Message, Phrased, Topic, Validate, anticipation, dispatch, emergency, matches,
+};
 use schemars::{JsonSchema, Schema, schema_for};
 use serde::Serialize;
 use serde_json::Value;
@@ -44,6 +47,8 @@ fn payloads() -> Vec<Payload> {
         payload::<ErrorReport>("error", "mahas/error"),
         payload::<Presence>("presence", "mahas/agent/+/presence"),
         phrased::<Status>("status", "mahas/agent/+/status"),
+        payload::<Comparison>("baseline", Topic::BASELINES),
+        payload::<Statement>("savings", Topic::SAVINGS),
         payload::<Position>("map", "mahas/map/+"),
         payload::<Control>("control", "mahas/control/+"),
         phrased::<DeviceState>("device-state", "mahas/device/+/state"),
@@ -104,8 +109,17 @@ fn assert_fields_kept(example: &Value, reread: &Value) {
 
 #[test]
 fn every_example_in_the_protocol_page_is_understood() {
-    // An example is a line with a topic and a payload, which may go on in indented lines.
-    let page = fs::read_to_string(docs().join("protocol.md")).unwrap().replace("\n    ", " ");
+    assert_examples_are_understood(&docs().join("protocol.md"));
+}
+
+#[test]
+fn so_is_every_example_of_the_first_release() {
+    assert_examples_are_understood(&docs().join("../tests/released/0.1.0/messages.txt"));
+}
+
+/// An example is a line with a topic and a payload, which may go on in indented lines.
+fn assert_examples_are_understood(file: &Path) {
+    let page = fs::read_to_string(file).unwrap().replace("\n    ", " ");
     let examples: Vec<_> = page.lines().filter(|line| line.starts_with("mahas/")).collect();
     assert!(examples.len() > 20);
     let payloads = payloads();

@@ -2,6 +2,7 @@
 //!
 //! A [`Space`] is a part, not an agent. It is told what its plant draws, so a machine with several services can hold one.
 
+mod baseline;
 mod following;
 mod outside;
 mod planning;

@@ -1,7 +1,7 @@
 //! What an equipment agent does after each event: command its device, ask for attention, and say how it is.
 
 use mahas_protocol::control::WishKind;
-use mahas_protocol::device::{DeviceSet, Flow};
+use mahas_protocol::device::DeviceSet;
 use mahas_protocol::status::Status;
 use mahas_protocol::{Context, Doing, Phrased, Topic, Watts};
 
@@ -16,6 +16,7 @@ impl Agent {
         self.situation.paced_cycle = self.relay.paced_cycle(cx.now.steady);
         if hours > 0.0 {
             self.behaviour.advance(&self.situation, hours);
+            self.comparer.advance(cx, &self.situation, &self.behaviour.baseline(&self.situation, hours), hours);
             let duty = self.situation.draw().abs().as_f64() / self.situation.rating.as_f64();
             let renewed = self.situation.readings.advance(cx.now.steady, duty * hours);
             self.sense(&renewed);
@@ -49,7 +50,7 @@ impl Agent {
             self.ask_for_plan(cx);
         }
         if save || self.saving_rate.admit(now) {
-            self.behaviour.save(cx);
+            self.save(cx);
         }
         self.report_progress(cx, progress);
         let (status, action, reason) = self.status();
@@ -65,6 +66,11 @@ impl Agent {
             cx.retain(Topic::Status(self.situation.id.clone()), &Phrased { payload: &status, phrases });
             self.last_status = Some(status);
         }
+    }
+
+    pub(super) fn save(&self, cx: &mut Context) {
+        self.behaviour.save(cx);
+        self.comparer.save(cx);
     }
 
     /// Sends the device's setting if it is new or due, and says whether that starts or stops it.
@@ -105,10 +111,9 @@ impl Agent {
         let Description { action, reason, satisfaction, level, unit, comfort, week } =
             self.behaviour.describe(situation);
         let (action, reason) = self.overruled(action, &reason).unwrap_or((action, reason));
-        let draw = situation.draw();
         let status = Status {
             satisfaction: satisfaction.shown(),
-            power_w: if situation.flow == Flow::Generator { -draw } else { draw },
+            power_w: situation.net_draw(),
             action: action.to_string(),
             reason: reason.to_string(),
             level,

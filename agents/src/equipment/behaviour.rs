@@ -14,6 +14,7 @@ use super::Situation;
 use crate::phrases::{Reason, Refusal};
 use crate::precedence::Precedence;
 use crate::readings::Plausible;
+use crate::savings::Baseline;
 
 /// Variable power is offered down to this share of what is wanted. Less would be of no use.
 pub const LEAST_SHARE: f64 = 0.1;
@@ -114,6 +115,11 @@ pub trait Behaviour: Send {
     }
 
     fn describe(&self, situation: &Situation) -> Description;
+
+    /// How it would have run without mahas, in the `hours` up to now.
+    fn baseline(&self, _situation: &Situation, _hours: f64) -> Baseline {
+        Baseline::default()
+    }
 
     /// Why an order makes no sense for this kind, if so.
     fn check_order(&self, _order: &Order) -> Result<(), Refusal> {

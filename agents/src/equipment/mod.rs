@@ -44,6 +44,7 @@ use crate::overrides::{Overrides, Preferences, read_control};
 use crate::phrases::Refusal;
 use crate::rate::Rate;
 use crate::readings::Readings;
+use crate::savings::Comparer;
 use crate::{AgentSettings, House, NegotiationSettings};
 
 const SENSOR_STALE: Duration = Duration::from_secs(7200);
@@ -98,6 +99,7 @@ pub struct Agent {
     declined: bool,
     replanning_rate: Rate,
     saving_rate: Rate,
+    comparer: Comparer,
     alarms: Alarms,
     last_status: Option<Status>,
 }
@@ -161,6 +163,7 @@ impl Agent {
                 1,
             ),
             saving_rate: Rate::new(SAVE_EVERY, 1),
+            comparer: Comparer::default(),
             alarms: Alarms::new(settings.id.clone()),
             last_status: None,
         }
@@ -274,6 +277,7 @@ impl Node for Agent {
         self.relay.recall(now, memory.get("relay"));
         self.saving_rate.record(now.steady);
         self.behaviour.recall(now, memory);
+        self.comparer.recall(memory);
     }
 
     fn on_connect(&mut self, cx: &mut Context) {
@@ -336,6 +340,6 @@ impl Node for Agent {
 
     fn on_handover(&mut self, cx: &mut Context) {
         self.catch_up(cx);
-        self.behaviour.save(cx);
+        self.save(cx);
     }
 }

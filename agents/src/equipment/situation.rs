@@ -74,6 +74,11 @@ impl Situation {
         self.measured().or(unconfirmed).unwrap_or_default()
     }
 
+    /// Like [`draw`](Self::draw), but negative for a generator.
+    pub fn net_draw(&self) -> Watts {
+        if self.flow == Flow::Generator { -self.draw() } else { self.draw() }
+    }
+
     /// The device's power, if it was measured under the present setting.
     pub fn measured(&self) -> Option<Watts> {
         self.power().trusted().filter(|_| self.device.setting.is_none_or(|setting| setting.measured))

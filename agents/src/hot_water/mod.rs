@@ -3,6 +3,7 @@
 //! The store's level is the mean temperature. Water lies in layers, so the tap stays hot long after the mean has left
 //! the comfort band, and the band is lowered by that much.
 
+mod baseline;
 mod hygiene;
 mod layers;
 mod store;
@@ -13,6 +14,7 @@ use jiff::Timestamp;
 use mahas_protocol::{Comfort, hours_between};
 use serde::{Deserialize, Serialize};
 
+pub use self::baseline::Source;
 pub use self::hygiene::{Cycle, HYGIENE_C, Hygiene};
 use self::layers::{AROUND_C, HEATED};
 pub use self::store::{Heating, LIFT_LOSS_PER_K};

@@ -12,6 +12,7 @@ use crate::equipment::{Description, NEARLY, Situation, doing, offer_of, storing}
 use crate::phrases::Reason;
 use crate::precedence::Precedence;
 use crate::rounding::tenths;
+use crate::savings::Work;
 
 const KEY: &str = "hours";
 /// It stops waiting for a better time this long before it must.
@@ -46,8 +47,23 @@ impl DailyHours {
     }
 
     pub fn check(&self) -> Result<(), Invalid> {
+        Invalid::range(self.hours, "hours_per_day", 0.0, self.window_hours())
+    }
+
+    fn window_hours(&self) -> f64 {
         let open = self.window.to.time().duration_since(self.window.from.time()).as_secs_f64() / 3600.0;
-        Invalid::range(self.hours, "hours_per_day", 0.0, if open > 0.0 { open } else { open + 24.0 })
+        if open > 0.0 { open } else { open + 24.0 }
+    }
+
+    /// Nobody knows how a time switch would be set, so the baseline is the mean of all settings.
+    pub fn spread_evenly(&self, situation: &Situation) -> Work {
+        let (left_hours, rating_kw) = (self.hours - self.done(situation), situation.rating.kw());
+        let kw = rating_kw * self.hours / self.window_hours();
+        Work {
+            kw: if self.is_open(situation, situation.now.wall) { kw } else { 0.0 },
+            left_kwh: left_hours.max(0.0) * rating_kw,
+            lead_kwh: (self.slack(situation) + left_hours).max(0.0) * kw,
+        }
     }
 
     pub fn recall(&mut self, memory: &Memory) {

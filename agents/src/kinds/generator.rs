@@ -10,6 +10,7 @@ use crate::equipment::{
     Behaviour, Description, Habit, Reaction, Situation, Traits, doing, expectation, must_run, storing,
 };
 use crate::phrases::Reason;
+use crate::savings::Baseline;
 
 /// Corrections are learned for each three hours of the day, which catches shade.
 const PARTS_OF_DAY: usize = 8;
@@ -100,6 +101,10 @@ impl<S: Source> Generator<S> {
             / (expected + PRIORS_PER_PART * prior)
     }
 
+    fn modelled_at(&self, time: Timestamp) -> Option<Watts> {
+        self.modelled.iter().find(|(end, _)| time <= *end)?.1
+    }
+
     fn is_curtailed(&self, situation: &Situation) -> bool {
         self.cap.is_some_and(|cap| situation.draw() > cap.scaled(AT_CAP) - TELLTALE)
     }
@@ -127,8 +132,7 @@ impl<S: Source> Behaviour for Generator<S> {
             return;
         };
         self.habit.observe(situation, hours, made);
-        let Some(modelled) = self.modelled.iter().find(|(end, _)| now <= *end).and_then(|(_, modelled)| *modelled)
-        else {
+        let Some(modelled) = self.modelled_at(now) else {
             return;
         };
         let (expected, fresh) = (self.corrected(situation, now, modelled), 1.0 - (-hours / RECENT_HOURS).exp());
@@ -189,6 +193,14 @@ impl<S: Source> Behaviour for Generator<S> {
         situation
             .takes_any_power()
             .then(|| DeviceSet { power_w: self.cap.unwrap_or(situation.rating), ..DeviceSet::default() })
+    }
+
+    fn baseline(&self, situation: &Situation, _: f64) -> Baseline {
+        let now = situation.now.wall;
+        let modelled = self.modelled_at(now).filter(|_| self.is_curtailed(situation));
+        let possible = modelled.map(|modelled| Watts::from_kw(self.corrected(situation, now, modelled)));
+        let curtailed = possible.unwrap_or_default().min(situation.rating) - situation.draw();
+        Baseline { curtailed: curtailed.max(Watts::ZERO), ..Baseline::default() }
     }
 
     fn describe(&self, situation: &Situation) -> Description {

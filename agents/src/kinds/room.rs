@@ -17,6 +17,7 @@ use crate::equipment::{
 };
 use crate::overrides::Preferences;
 use crate::phrases::Reason;
+use crate::savings::Baseline;
 
 /// A device that has not said by then whether it is on is taken to be off.
 const FOUND_WITHIN: Duration = Duration::from_secs(20);
@@ -246,6 +247,10 @@ impl Behaviour for Room {
         // Power that was set aside in case the device is on does not switch it on.
         let power_w = if is_undecided && !self.found_on? { Watts::ZERO } else { granted };
         Some(DeviceSet { power_w, setpoint_c: self.space.setpoint(), ..DeviceSet::default() })
+    }
+
+    fn baseline(&self, situation: &Situation, _: f64) -> Baseline {
+        Baseline { room: self.space.thermostat(situation), ..Baseline::default() }
     }
 
     fn describe(&self, situation: &Situation) -> Description {

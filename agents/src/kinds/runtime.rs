@@ -11,6 +11,7 @@ use super::daily_hours::DailyHours;
 use super::{KindSettings, load, needs_actuator};
 use crate::House;
 use crate::equipment::{Behaviour, Description, Situation, Traits};
+use crate::savings::Baseline;
 
 /// # runtime
 ///
@@ -71,6 +72,10 @@ impl Behaviour for Runtime {
 
     fn propose(&mut self, situation: &Situation, slots: &[Slot]) -> anticipation::Proposal {
         self.0.propose(situation, slots)
+    }
+
+    fn baseline(&self, situation: &Situation, _: f64) -> Baseline {
+        Baseline { work: Some(self.0.spread_evenly(situation)), ..Baseline::default() }
     }
 
     fn describe(&self, situation: &Situation) -> Description {

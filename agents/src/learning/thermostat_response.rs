@@ -111,6 +111,11 @@ impl ThermostatResponse {
         (self.backup_gap - BACKUP_MARGIN_K).clamp(SAFE_GAP_K.0, SAFE_GAP_K.1)
     }
 
+    /// The gap at which it calls a backup heater, in weather in which that is surely allowed.
+    pub fn backup_gap(&self, outside_c: f64) -> Option<f64> {
+        (outside_c < BACKUP_ALLOWED_BELOW_C).then_some(self.backup_gap)
+    }
+
     /// For how long it has been drawing, if it is measured to.
     pub fn running_hours(&self) -> Option<f64> {
         (self.recent.running_hours > 0.0).then_some(self.recent.running_hours)

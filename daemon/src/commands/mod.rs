@@ -12,6 +12,7 @@ pub mod passwd;
 pub mod plan;
 pub mod replay;
 pub mod run;
+pub mod savings;
 pub mod simulate;
 pub mod status;
 pub mod tariffs;

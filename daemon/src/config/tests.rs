@@ -52,7 +52,8 @@ fn assert_names(complaint: &str, line: usize, words: &str) {
 #[test]
 fn only_the_time_zone_and_the_limit_are_required() {
     let config = parse("home.timezone = 'UTC'\ngrid.limit_w = 3000").unwrap();
-    assert_eq!(names(&config, Lineup::All), ["agent/grid", "agent/planner", "agent/dispatcher", "agent/forecast"]);
+    let expected = ["agent/grid", "agent/planner", "agent/dispatcher", "accountant", "agent/forecast"];
+    assert_eq!(names(&config, Lineup::All), expected);
     assert!(complaint("").ends_with("home: the key `timezone` is missing"));
     assert!(complaint("home.timezone = 'UTC'").ends_with("grid: the key `limit_w` is missing"));
 }

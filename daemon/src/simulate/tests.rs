@@ -1,9 +1,10 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use mahas_protocol::savings::{Saving, Statement};
 use mahas_protocol::status::Status;
-use mahas_protocol::{Topic, Watts};
-use mahas_sim::{Circumstances, Load, Prices, Simulation, Weather};
+use mahas_protocol::{AgentId, Topic, Watts};
+use mahas_sim::{Circumstances, Load, Prices, Routine, Simulation, Weather};
 use mahas_store::Store;
 use serde_json::Value;
 
@@ -56,6 +57,39 @@ fn the_owners_kinds_of_device_are_kept_and_a_days_history_can_be_simulated_again
     let true_kwh = tally.imported_kwh - tally.exported_kwh - tally.accounts.iter().map(|one| one.kwh).sum::<f64>();
     assert_eq!(inputs.span, begin..bus.now().wall);
     assert!((stored_kwh / true_kwh - 1.0).abs() < 0.1, "{stored_kwh} against {true_kwh}");
+}
+
+/// The saving that the agents estimate over three days, and the true difference between the bills of two runs.
+fn estimated_and_paired(agents: &str) -> (Saving, f64) {
+    let text = format!(
+        "home = {{ timezone = 'UTC', latitude = 52, longitude = 5 }}\ngrid.limit_w = 20000\n[agents]\n{agents}"
+    );
+    let invented = Circumstances { prices: Prices::Invented, weather: Weather::Invented, load: Load::Invented };
+    let pace = Pace { step_s: 100, checking_period_s: 100, ..Pace::COARSE };
+    let simulated = Draft::built_in(&text).unwrap().simulated(invented, 1, pace).unwrap();
+    let (begin, time) = ("2026-03-16T16:00Z".parse::<Timestamp>().unwrap(), Duration::from_hours(72));
+    let [managed, plain] = [(); 2].map(|()| Simulation::new(&simulated.description, begin..begin + time, pace.step_s));
+    let mut bus = start(&simulated.config, &managed, begin);
+    bus.tap(|topic| topic == Topic::SAVINGS);
+    bus.run_for(time);
+    plain.run_unmanaged(Routine::Thermostats, begin + time);
+    let bill = |house: &Simulation| house.tally_at(begin + time).samples.iter().map(|sample| sample.cost).sum::<f64>();
+    let statements = bus.take_tapped().into_iter().map(|(_, message)| message.parse::<Statement>().unwrap());
+    let estimate = statements.filter_map(|statement| statement.agents[&AgentId::grid()].saving).sum();
+    (estimate, bill(&plain) - bill(&managed))
+}
+
+#[test]
+fn the_estimated_saving_of_a_car_and_an_appliance_is_that_of_a_paired_run() {
+    let moved = "car = { kind = 'ev-charger', power_w = 7400 }\nwasher = { kind = 'appliance', power_w = 2000 }";
+    let own_power =
+        "roof = { kind = 'solar', peak_w = 5000 }\ncells = { kind = 'battery', power_w = 2500, capacity_kwh = 5 }";
+    for agents in [moved.to_owned(), format!("{moved}\n{own_power}")] {
+        let (estimate, paired) = estimated_and_paired(&agents);
+        eprintln!("{estimate:?} against {paired}");
+        let (error, margin) = ((estimate.money.0 - paired).abs(), estimate.margin.0);
+        assert!(error <= margin && margin < paired, "{estimate:?} against {paired}");
+    }
 }
 
 /// The report of one coarse day.

@@ -98,6 +98,14 @@ impl History {
         Self { path: files::database(dir), writer }
     }
 
+    /// Calls `done` once all that the daemon holds now is on disk, or cannot be written. It does not wait.
+    pub fn catch_up(&self, done: impl FnOnce(Result<(), String>) + Send + 'static) {
+        match self.writer.upgrade() {
+            Some(writer) => writer.await_write(Box::new(done)),
+            None => done(Ok(())),
+        }
+    }
+
     /// Over the days from `first` to `last`, both included; by time, then by agent.
     pub fn energy(&self, period: Period, first: Date, last: Date) -> Result<Vec<Energy>, Error> {
         self.select(
@@ -192,7 +200,7 @@ impl History {
         )
     }
 
-    fn select<T>(
+    pub(crate) fn select<T>(
         &self,
         sql: &str,
         values: impl Params,
@@ -216,7 +224,11 @@ fn time(row: &Row, index: usize) -> rusqlite::Result<Timestamp> {
     Timestamp::from_second(second).map_err(|_| rusqlite::Error::IntegralValueOutOfRange(index, second))
 }
 
-fn parsed<T, E: ToString>(row: &Row, index: usize, parse: impl Fn(&str) -> Result<T, E>) -> rusqlite::Result<T> {
+pub(crate) fn parsed<T, E: ToString>(
+    row: &Row,
+    index: usize,
+    parse: impl Fn(&str) -> Result<T, E>,
+) -> rusqlite::Result<T> {
     parse(row.get_ref(index)?.as_str()?)
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, Type::Text, error.to_string().into()))
 }

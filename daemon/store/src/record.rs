@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use mahas_protocol::AgentId;
 use mahas_protocol::dispatch::OrderNumber;
+use mahas_protocol::savings::{Entry, Saving, Statement};
 use rusqlite::{Connection, params};
 
 use crate::{Decision, Overload};
@@ -14,6 +15,7 @@ pub enum Record {
     Overload(Overload),
     Agent(AgentSample),
     House(Box<HouseSample>),
+    Savings(Date, Statement),
 }
 
 /// Part of a quarter hour. Amounts add up; levels are the quarter's last.
@@ -79,6 +81,32 @@ impl Record {
                     params![start, agent, drawn_kwh, supplied_kwh, cost],
                 )
             }
+            Self::Savings(day, Statement { hours, watch_only, agents, .. }) => {
+                agents.iter().try_for_each(|(agent, Entry { measured, saving })| {
+                    let [measured, priced, watched] =
+                        [*measured, saving.is_some(), *watch_only].map(|was| hours * f64::from(was));
+                    let Saving { money, margin, kwh, outside_band_k_h } = saving.unwrap_or_default();
+                    run(
+                        "INSERT INTO saving_days VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+                         ON CONFLICT DO UPDATE SET hours = hours + ?3, measured_hours = measured_hours + ?4,
+                             priced_hours = priced_hours + ?5, watch_only_hours = watch_only_hours + ?6,
+                             money = money + ?7, margin = margin + ?8, kwh = kwh + ?9,
+                             outside_band_k_h = outside_band_k_h + ?10",
+                        params![
+                            day.to_string(),
+                            agent.as_str(),
+                            hours,
+                            measured,
+                            priced,
+                            watched,
+                            money.0,
+                            margin.0,
+                            kwh.0,
+                            outside_band_k_h
+                        ],
+                    )
+                })
+            }
             Self::House(house) => run(
                 "INSERT INTO house_quarters VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
                  ON CONFLICT DO UPDATE SET base_kwh = base_kwh + ?2, base_hours = base_hours + ?3,
@@ -103,13 +131,14 @@ impl Record {
 /// Table, the column that grows with time, and the rows kept.
 ///
 /// The limits count rows rather than age, so that a clock which jumps ahead cannot wipe history out.
-const RETENTION: [(&str, &str, u32); 7] = [
+const RETENTION: [(&str, &str, u32); 8] = [
     ("orders", "number", 2000),
     ("decisions", "id", 20_000),
     ("overloads", "id", 10_000),
     ("house_quarters", "start", 2 * 366 * 96),
     ("agent_quarters", "start", 100_000),
     ("agent_days", "day", 100_000),
+    ("saving_days", "day", 100_000),
     ("agent_totals", "updated", 5000),
 ];
 
@@ -128,7 +157,7 @@ mod tests {
 
     /// The figure in docs/storage.md.
     #[test]
-    fn every_table_at_its_limit_takes_32_mb() {
+    fn every_table_at_its_limit_takes_45_mb() {
         let mut db = Connection::open_in_memory().unwrap();
         crate::schema::migrate(&mut db).unwrap();
         let text = |bytes: usize, value: &str| format!("printf('%0{bytes}d', {value})");
@@ -141,12 +170,13 @@ mod tests {
                 "house_quarters" => "1800000000 + 900 * i, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1".into(),
                 "agent_quarters" => format!("{time}, {agent}, 0.1, 0.1, 0.1, 0.1, 0.1"),
                 "agent_days" => format!("{}, {agent}, 0.1, 0.1, 0.1", text(10, "i / 12")),
+                "saving_days" => format!("{}, {agent}{}", text(10, "i / 12"), ", 0.1".repeat(8)),
                 _ => format!("{}, 0.1, 0.1, 0.1, {time}", text(20, "i")),
             };
             let numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?1)";
             db.execute(&format!("{numbers} INSERT INTO {table} SELECT {values} FROM n"), [rows]).unwrap();
         }
         let header = |name| db.pragma_query_value(None, name, |row| row.get::<_, u32>(0)).unwrap();
-        assert_eq!((header("page_count") * header("page_size")).div_ceil(1_000_000), 32);
+        assert_eq!((header("page_count") * header("page_size")).div_ceil(1_000_000), 45);
     }
 }

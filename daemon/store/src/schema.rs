@@ -5,7 +5,7 @@ use rusqlite::{Connection, ErrorCode};
 use crate::Error;
 
 /// Entry `n` takes a store from format `n` to `n + 1`. A released entry is never edited.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 pub const VERSION: usize = MIGRATIONS.len();
 

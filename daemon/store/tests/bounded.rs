@@ -11,7 +11,7 @@ use serde_json::json;
 
 const ROOMS: usize = 4;
 /// What docs/storage.md says to allow.
-const MOST_BYTES: u64 = 40_000_000;
+const MOST_BYTES: u64 = 55_000_000;
 
 #[test]
 fn a_year_fills_each_table_to_its_limit_and_loses_no_energy() {

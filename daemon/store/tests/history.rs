@@ -6,7 +6,7 @@ use jiff::civil::{Date, date};
 use jiff::tz::{self, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::{Bus, Home, Message, Watts};
-use mahas_store::{History, Period, Store};
+use mahas_store::{Grouping, History, Period, Store};
 use serde_json::{Value, json};
 
 struct House {
@@ -74,6 +74,50 @@ fn energy_is_filed_by_the_homes_days_and_months() {
     let days = [(date(2027, 1, 31), 2.0, 0.6), (date(2027, 2, 1), 48.0, 14.4), (date(2027, 2, 2), 1.0, 0.3)];
     assert_eq!(filed(Period::Day), days);
     assert_eq!(filed(Period::Month), [(date(2027, 1, 1), 2.0, 0.6), (date(2027, 2, 1), 49.0, 14.7)]);
+}
+
+#[test]
+fn savings_are_filed_by_the_homes_days_weeks_and_months_and_outlast_a_restart() {
+    // A Sunday, an hour before the home's midnight.
+    let mut house = House::at("2027-02-28T22:00:00Z");
+    house.tariff(0.3, 0.1);
+    house.draws("living", 1000);
+    house.draws("grid", 1500);
+    for money in [0.5, -0.2].into_iter().chain([0.0; 23]).chain([-0.1]) {
+        let saving = json!({"money": money, "margin": 0.01, "kwh": 0, "outside_band_k_h": 0});
+        let agents =
+            json!({"living": {"measured": false, "saving": saving}, "grid": {"measured": true, "saving": saving}});
+        house
+            .send("savings", json!({"start": house.bus.now().wall, "hours": 1, "watch_only": false, "agents": agents}));
+        house.run(60);
+    }
+    house.store.close();
+    let history = Store::open(&house.dir).unwrap().history();
+    let all = |grouping| history.savings(grouping, Date::MIN, Date::MAX).unwrap();
+    let saved = |grouping| -> Vec<_> {
+        all(grouping).iter().map(|one| (one.start, one.hours, rounded(one.house.saving.unwrap().money.0))).collect()
+    };
+    let (sunday, monday) = (date(2027, 2, 28), date(2027, 3, 1));
+    assert_eq!(saved(Grouping::Day), [(sunday, 1.0, 0.5), (monday, 24.0, -0.2), (date(2027, 3, 2), 1.0, -0.1)]);
+    assert_eq!(saved(Grouping::Week), [(date(2027, 2, 22), 1.0, 0.5), (monday, 25.0, -0.3)]);
+    assert_eq!(saved(Grouping::Month), [(date(2027, 2, 1), 1.0, 0.5), (monday, 25.0, -0.3)]);
+    assert_eq!(Grouping::Week.start_of(sunday), date(2027, 2, 22));
+
+    let day = all(Grouping::Day).remove(1);
+    let rest = day.everything_else.unwrap();
+    assert_eq!((rounded(rest.drawn_kwh.0), rounded(rest.cost.unwrap().0), rest.saving), (12.0, 3.6, None));
+    assert!(!day.house.estimated && day.agents.values().all(|used| used.estimated) && rest.estimated);
+}
+
+#[test]
+fn what_is_not_known_of_a_day_is_not_zero() {
+    let mut house = House::at("2027-02-01T10:00:00Z");
+    house.draws("grid", 1000);
+    let agents = json!({"grid": {"measured": false}});
+    house.send("savings", json!({"start": house.bus.now().wall, "hours": 1, "watch_only": false, "agents": agents}));
+    house.run(60);
+    let [day] = &house.history().savings(Grouping::Day, Date::MIN, Date::MAX).unwrap()[..] else { panic!() };
+    assert_eq!((day.house.cost, day.house.saving, day.everything_else), (None, None, None));
 }
 
 #[test]

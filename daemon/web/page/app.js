@@ -18,11 +18,13 @@ import { Negotiations } from "./views/negotiations.js";
 import { Now } from "./views/now.js";
 import { Orders } from "./views/orders.js";
 import { PlanView } from "./views/plan.js";
+import { Savings } from "./views/savings.js";
 
 /** Each is named by the text `view-<id>`. The most used come first, since a phone shows only those at once. */
 const VIEWS = [
   { id: "now", icon: icons.House, View: Now },
   { id: "plan", icon: icons.CalendarClock, View: PlanView },
+  { id: "savings", icon: icons.Leaf, View: Savings },
   { id: "controls", icon: icons.SlidersHorizontal, View: Controls },
   { id: "orders", icon: icons.ClipboardList, View: Orders },
   { id: "history", icon: icons.ChartColumn, View: History },

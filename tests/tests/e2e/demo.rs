@@ -42,6 +42,14 @@ fn the_demo_negotiates_obeys_its_buttons_and_leaves_nothing_behind() {
     probe.wait("mahas/plan", |plan| plan.json()["agents"]["living"]["level"].is_array());
     probe.wait("mahas/emergency/decision/+", |decision| decision.json()["power_w"].as_f64() >= Some(500.0));
 
+    let weeks = demo.get("/api/savings?period=week");
+    let week = weeks.as_array().unwrap().last().unwrap();
+    assert!(week["agents"]["living"]["saving"]["margin"].as_f64() > Some(0.0), "{week}");
+    assert!(http_get(demo.web_port, "/api/savings.csv").1.contains(",everything else,"));
+    assert_eq!(http_get(demo.web_port, "/api/savings?from=2030-01-01").0, 400);
+    let table = mahas(["savings", "Month", "--url", &format!("127.0.0.1:{}", demo.web_port)]).output().unwrap().stdout;
+    assert!(String::from_utf8(table).unwrap().contains("2026-02-01"));
+
     demo.press("kettle");
     probe.wait("mahas/agent/grid/status", |status| status.json()["supply"]["base_w"].as_f64() > Some(1900.0));
     probe.wait("mahas/agent/grid/status", |status| {

@@ -27,6 +27,7 @@ use crate::equipment::{
 };
 use crate::phrases::{Alert, Refusal, Unmet};
 use crate::questions::{by_postponing, trouble};
+use crate::savings::{Baseline, Work};
 
 /// Two minutes, less the time that a plug may take to report the start and to open.
 const PAUSE_WITHIN: SignedDuration = SignedDuration::from_secs(45);
@@ -342,6 +343,16 @@ impl Behaviour for Appliance {
             _ => situation.rating,
         };
         Some(DeviceSet { power_w, ..DeviceSet::default() })
+    }
+
+    fn baseline(&self, situation: &Situation, hours: f64) -> Baseline {
+        let is_put_off = |job: &&Job| matches!(job.stage, Stage::Paused { .. }) || job.resumed_at.is_some();
+        let work = self.kept.job.as_ref().filter(is_put_off).map(|job| {
+            let (programme, since) = (self.programme(), hours_between(job.noticed, situation.now.wall));
+            let kw = (programme.kwh_by(since) - programme.kwh_by(since - hours)) / hours;
+            Work { kw, left_kwh: (programme.kwh() - job.run.kwh()).max(0.0), lead_kwh: 0.0 }
+        });
+        Baseline { work, ..Baseline::default() }
     }
 
     fn describe(&self, situation: &Situation) -> Description {

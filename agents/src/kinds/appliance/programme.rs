@@ -51,7 +51,7 @@ impl Programme {
         }
     }
 
-    fn kwh_by(&self, hours: f64) -> f64 {
+    pub fn kwh_by(&self, hours: f64) -> f64 {
         let steps = (hours / STEP_HOURS).max(0.0);
         self.0.iter().take(steps as usize).sum::<f64>() + self.0.get(steps as usize).unwrap_or(&0.0) * steps.fract()
     }

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use mahas_protocol::anticipation::{self, Series, Slot, Store, StoreFlow};
 use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{BatteryMode, DeviceSet, Quantity, SetpointKind};
-use mahas_protocol::{Doing, Instant, Money, Price, Watts, emergency};
+use mahas_protocol::savings::BatteryCharge;
+use mahas_protocol::{Doing, Instant, Kwh, Money, Price, Watts, emergency};
 
 pub use self::settings::Settings;
 use self::shortfall::Shortfall;
@@ -18,6 +19,7 @@ use crate::equipment::{
     Behaviour, Description, Reaction, Situation, Traits, doing, expectation, must_run, offer_of, storing,
 };
 use crate::phrases::Reason;
+use crate::savings::Baseline;
 
 /// A plan that trades less than this with the grid means to trade nothing.
 const BALANCED: Watts = Watts::new(50);
@@ -247,6 +249,17 @@ impl Behaviour for Battery {
             (Steering::Mode, mode @ BatteryMode::Charge) => Some(DeviceSet { mode: Some(mode), ..set }),
             (Steering::Mode, mode) => Some(DeviceSet { mode: Some(mode), ..DeviceSet::default() }),
         }
+    }
+
+    fn baseline(&self, situation: &Situation, _: f64) -> Baseline {
+        let above_reserve = |percent: f64| Kwh((percent - self.floor()) / 100.0 * self.settings.capacity_kwh.0);
+        let battery = self.known(situation).map(|percent| BatteryCharge {
+            stored_kwh: above_reserve(percent),
+            usable_kwh: above_reserve(FULL_PERCENT),
+            power_w: situation.rating,
+            efficiency: self.settings.efficiency,
+        });
+        Baseline { battery, ..Baseline::default() }
     }
 
     fn describe(&self, situation: &Situation) -> Description {

@@ -29,6 +29,7 @@ use super::generator::allowed_export;
 use crate::equipment::{Behaviour, Description, Habit, Reaction, Situation, Traits, offer_of, with_trouble};
 use crate::phrases::Refusal;
 use crate::precedence::Precedence;
+use crate::savings::{Baseline, Work};
 
 /// It aims to finish this long before a deadline.
 const SPARE_HOURS: f64 = 0.5;
@@ -424,6 +425,12 @@ impl Behaviour for Charger {
             phases: situation.roles.switches_phases.then_some(self.phases),
             ..DeviceSet::default()
         })
+    }
+
+    fn baseline(&self, situation: &Situation, _: f64) -> Baseline {
+        let left_kwh = total_kwh(&self.tasks(situation)).max(self.minimum_kwh(situation));
+        let pace = if is_absent(situation) || !situation.is_reachable() { Watts::ZERO } else { self.pace(situation) };
+        Baseline { work: Some(Work { kw: pace.kw(), left_kwh, lead_kwh: 0.0 }), ..Baseline::default() }
     }
 
     fn describe(&self, situation: &Situation) -> Description {

@@ -8,6 +8,7 @@ use crate::rate::Rate;
 
 /// A signal stands this long, which is a healthy run for a compressor.
 pub const DWELL: Duration = Duration::from_mins(20);
+const RECOVERY: Duration = Duration::from_hours(1);
 /// Machines are built for three blocks a day.
 const BLOCKS_A_DAY: u32 = 3;
 
@@ -41,6 +42,11 @@ impl Contacts {
 
     pub fn signal(&self) -> Signal {
         self.signal
+    }
+
+    /// Whether the rooms have got over the last block or boost.
+    pub fn has_long_been_normal(&self, now: Instant) -> bool {
+        self.signal == Signal::Normal && now - self.since >= RECOVERY
     }
 
     pub fn longest_block_hours(&self) -> f64 {

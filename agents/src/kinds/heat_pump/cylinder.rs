@@ -9,8 +9,9 @@ use serde::Deserialize;
 
 use crate::climate::Space;
 use crate::equipment::{Bands, Description, Reaction, Situation};
-use crate::hot_water::{AWAY_C, Cycle, HYGIENE_C, Heating, HotWater, Hygiene, LEVELS_C, LITRES, USUAL_COMFORT};
+use crate::hot_water::{AWAY_C, Cycle, HYGIENE_C, Heating, HotWater, Hygiene, LEVELS_C, LITRES, Source, USUAL_COMFORT};
 use crate::phrases::{Alert, Reason};
+use crate::savings::Thermostat;
 
 const KEY: &str = "tank";
 /// A rise of the probe by this much, while the machine runs, shows that it is the tank's turn.
@@ -19,6 +20,8 @@ const RISE_K: f64 = 0.3;
 const TURN_ENDS_HOURS: f64 = 6.0 / 60.0;
 /// Heating a tank takes the same flow temperature as heating a room that is this much cooler.
 const LIKE_A_ROOM_K: f64 = 10.0;
+/// Machines commonly let their tank fall this far before they heat it.
+const HYSTERESIS_K: f64 = 7.0;
 /// A block ends once this share of the margin is all that is left.
 const LAST_MARGIN: f64 = 0.5;
 /// A boost is for a plan that goes this far beyond the machine's own thermostat.
@@ -198,6 +201,21 @@ impl Cylinder {
         let effect = slots.iter().map(|slot| self.efficiency_in(situation, space, slot) / self.water.capacity());
         store.flows[0].effect = vec![effect.collect()];
         Some(store)
+    }
+
+    /// What it is compared with: the machine's own thermostat, never boosted or blocked.
+    pub fn thermostat(&self, situation: &Situation, space: &Space) -> Option<Thermostat> {
+        let heat_per_kw = self.efficiency(space, space.outside_c(situation));
+        let (drawn, rating) = (if self.is_served() { situation.draw() } else { Watts::ZERO }, situation.rating);
+        let source = Source {
+            thermostat_c: self.settings.thermostat_c,
+            hysteresis_k: HYSTERESIS_K,
+            drawn_kw: drawn.kw(),
+            heat_kw: drawn.kw() + drawn.min(rating).kw() * (heat_per_kw - 1.0),
+            full_kw: rating.kw(),
+            heat_per_kw,
+        };
+        self.water.thermostat(situation, source)
     }
 
     pub fn add_to(&self, situation: &Situation, status: &mut Description) {

@@ -26,6 +26,7 @@ use crate::equipment::{
 use crate::overrides::Preferences;
 use crate::phrases::Reason;
 use crate::precedence::{Precedence, set_aside_urgency};
+use crate::savings::{Baseline, Setting};
 
 /// Less than this share of the rating is pumps and electronics.
 const RUNNING_SHARE: f64 = 0.08;
@@ -310,6 +311,16 @@ impl Behaviour for HeatPump {
             boost: self.contacts.signal() == Signal::Boost && power_w > Watts::ZERO,
             ..DeviceSet::default()
         })
+    }
+
+    fn baseline(&self, situation: &Situation, _: f64) -> Baseline {
+        let mut room = self.space.thermostat(situation);
+        if let Some(room) = room.as_mut().filter(|_| situation.roles.setpoint.is_none()) {
+            let is_left_alone = self.running_hours > 0.0 && self.contacts.has_long_been_normal(situation.now.steady);
+            room.setting = Setting::Own { is_left_alone };
+        }
+        let tank = self.tank.as_ref().and_then(|tank| tank.thermostat(situation, &self.space));
+        Baseline { room, tank, ..Baseline::default() }
     }
 
     fn describe(&self, situation: &Situation) -> Description {

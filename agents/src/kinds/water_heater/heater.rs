@@ -145,17 +145,19 @@ impl Heater {
         self.idle_hours
     }
 
-    pub fn heat_kw(&self, situation: &Situation, water_c: f64) -> f64 {
+    /// What it draws for heating, which leaves out standby.
+    pub fn drawn(&self, situation: &Situation) -> Watts {
         let power = match situation.measured() {
             Some(power) => power,
             None if self.mains.is_drawing() == Some(false) => Watts::ZERO,
             None => situation.draw().min(self.power()),
         };
-        match power {
-            _ if power <= self.standby() => 0.0,
-            _ if self.is_compressor(power) => power.kw() * self.heat_per_kw(water_c),
-            _ => power.kw(),
-        }
+        if power <= self.standby() { Watts::ZERO } else { power }
+    }
+
+    pub fn heat_kw(&self, situation: &Situation, water_c: f64) -> f64 {
+        let power = self.drawn(situation);
+        power.kw() * if self.is_compressor(power) { self.heat_per_kw(water_c) } else { 1.0 }
     }
 
     /// `hours` have passed with the device as the situation shows it.

@@ -20,18 +20,21 @@ use super::{KindSettings, load, needs_actuator};
 use crate::House;
 use crate::equipment::{Bands, Behaviour, Description, Reaction, Situation, Traits, storing};
 use crate::hot_water::{
-    self, AWAY_C, Cycle, HYGIENE_C, Heating, HotWater, Hygiene, LEVELS_C, LITRES, USUAL_COMFORT, Usage,
+    self, AWAY_C, Cycle, HYGIENE_C, Heating, HotWater, Hygiene, LEVELS_C, LITRES, Source, USUAL_COMFORT, Usage,
 };
 use crate::learning::profile::Profile;
 use crate::overrides::Preferences;
 use crate::phrases::Alert;
 use crate::readings::Plausible;
+use crate::savings::{Baseline, Thermostat};
 
 const KEY: &str = "tank";
 /// Without a probe it is filled this often, since only then is its level known. Daily, with room to find a price.
 const FILLED_EVERY: SignedDuration = SignedDuration::from_hours(30);
 /// A thermostat that is open has let the water fall by no more than this: an element's, and a heat pump's.
 const HYSTERESIS_K: (f64, f64) = (5.0, 15.0);
+/// A thermostat beside a probe may have been turned up to give mahas room, so the baseline's is set no higher than this.
+const THRIFTY_C: f64 = 55.0;
 /// Where the thermostat opened is forgotten at this rate, in case it was turned up.
 const CUT_OUT_FADES_K_PER_HOUR: f64 = 1.0 / 24.0;
 /// With nothing to show a cut-out, so much heat beyond a full tank has to stand in for it.
@@ -282,6 +285,26 @@ impl Tank {
             && (self.finishing || self.was_heating && begun())
     }
 
+    /// What it is compared with.
+    fn thermostat(&self, situation: &Situation) -> Option<Thermostat> {
+        let mean_c = self.water.state()?.mean_c;
+        let hysteresis_k = if self.heater.is_heat_pump() { HYSTERESIS_K.1 } else { HYSTERESIS_K.0 };
+        let thrifty_c = THRIFTY_C.max(self.water.bands.week(situation).comfort.low + HYSTERESIS_K.0);
+        let source = Source {
+            thermostat_c: if self.is_blind(situation) {
+                self.thermostat_c()
+            } else {
+                self.thermostat_c().min(thrifty_c)
+            },
+            hysteresis_k,
+            drawn_kw: self.heater.drawn(situation).kw(),
+            heat_kw: self.heater.heat_kw(situation, mean_c),
+            full_kw: self.heater.power().kw(),
+            heat_per_kw: self.heater.heat_per_kw(mean_c),
+        };
+        self.water.thermostat(situation, source)
+    }
+
     fn raise_alarms(&self, situation: &Situation, reaction: &mut Reaction) {
         let known = self.learned.cut_out.is_some() || self.is_blind(situation);
         let too_cool = self.settings.hygiene_days > 0 && known && self.thermostat_c() < HYGIENE_C - PROBE_ERROR_K;
@@ -410,6 +433,10 @@ impl Behaviour for Tank {
         // Power that was set aside in case the heater is on does not switch it on.
         let power_w = situation.granted.filter(|_| is_found || self.water.state().is_some())?;
         Some(DeviceSet { power_w, ..DeviceSet::default() })
+    }
+
+    fn baseline(&self, situation: &Situation, _: f64) -> Baseline {
+        Baseline { tank: self.thermostat(situation), ..Baseline::default() }
     }
 
     fn describe(&self, situation: &Situation) -> Description {

@@ -11,6 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::Plan;
 use mahas_protocol::dispatch::Order;
 use mahas_protocol::forecast::{Feed, Forecast, TariffPoint, WeatherPoint};
+use mahas_protocol::savings::Statement;
 use mahas_protocol::status::{Presence, Status, Supply};
 use mahas_protocol::{AgentId, BadMessage, Context, Instant, Mechanism, Message, Node, Now, Topic, Watts, emergency};
 
@@ -96,6 +97,10 @@ impl Recorder {
             Some(Topic::Order(number)) => {
                 let json = serde_json::to_string(&message.parse::<Order>()?).expect("an order has only text for keys");
                 self.store.record(Record::Order(number, json));
+            }
+            None if message.topic == Topic::SAVINGS && !message.retain => {
+                let statement: Statement = message.parse()?;
+                self.store.record(Record::Savings(self.timezone.to_datetime(statement.start).date(), statement));
             }
             _ => {}
         }
@@ -263,6 +268,7 @@ impl Node for Recorder {
             Topic::STATUSES.into(),
             Topic::FORECASTS.into(),
             Topic::ORDERS.into(),
+            Topic::SAVINGS.into(),
             Topic::Plan.into(),
             Topic::Demand(Mechanism::Emergency, AgentId::grid()).into(),
             Mechanism::Emergency.decisions(),

@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::StatusCode;
+use axum::response::Response;
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 use mahas_protocol::AgentId;
@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use super::openapi::Routes;
 use super::problem::{Id, Parameters, Reply};
+use super::spreadsheet::{as_number, as_text, download, to_csv};
 use super::{Problem, Shared};
 use crate::Site;
 
@@ -67,7 +68,7 @@ impl Span {
     }
 }
 
-async fn ask<T: Send + 'static>(
+pub(super) async fn ask<T: Send + 'static>(
     site: &Site,
     query: impl FnOnce(History) -> Result<T, mahas_store::Error> + Send + 'static,
 ) -> Reply<Json<T>> {
@@ -79,6 +80,16 @@ async fn ask<T: Send + 'static>(
     outcome.map(Json).map_err(|error| unreadable(error.to_string()))
 }
 
+pub(super) fn check_days(first: Date, last: Date, is_daily: bool) -> Reply<()> {
+    if first > last {
+        return Err(Problem::bad_request("from is after to"));
+    }
+    if is_daily && first.saturating_add(MOST_DAYS.days()) <= last {
+        return Err(Problem::bad_request(format!("ask for at most {MOST_DAYS} days at a time, or by month")));
+    }
+    Ok(())
+}
+
 async fn energy(State(site): Shared, Parameters(days): Parameters<Days>) -> Reply<Json<Vec<Energy>>> {
     let last = days.to.unwrap_or_else(|| site.home.timezone.to_datetime(site.link.now()).date());
     let (period, usual_first) = match days.period {
@@ -86,23 +97,14 @@ async fn energy(State(site): Shared, Parameters(days): Parameters<Days>) -> Repl
         PeriodName::Month => (Period::Month, last.first_of_year()),
     };
     let first = days.from.unwrap_or(usual_first);
-    if first > last {
-        return Err(Problem::bad_request("from is after to"));
-    }
-    if period == Period::Day && first.saturating_add(MOST_DAYS.days()) <= last {
-        return Err(Problem::bad_request(format!("ask for at most {MOST_DAYS} days at a time, or by month")));
-    }
+    check_days(first, last, period == Period::Day)?;
     ask(&site, move |history| history.energy(period, first, last)).await
 }
 
 async fn energy_csv(site: Shared, days: Parameters<Days>) -> Reply<Response> {
     let currency = site.home.currency.clone();
     let Json(rows) = energy(site, days).await?;
-    let headers = [
-        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
-        (header::CONTENT_DISPOSITION, "attachment; filename=\"mahas-energy.csv\""),
-    ];
-    Ok((headers, to_csv(&rows, &currency)).into_response())
+    Ok(download("mahas-energy.csv", table(&rows, &currency)))
 }
 
 async fn levels(
@@ -123,23 +125,13 @@ async fn decisions(State(site): Shared, Id(id): Id<AgentId>) -> Reply<Json<Vec<D
     ask(&site, move |history| history.decisions(Some(&id), DECISIONS)).await
 }
 
-/// A spreadsheet takes `-A1` for a formula and `1-2` for a date, unless an apostrophe comes first.
-fn as_text(cell: &str) -> String {
-    if cell.starts_with(char::is_alphabetic) { cell.to_owned() } else { format!("'{cell}") }
-}
-
-fn to_csv(rows: &[Energy], currency: &str) -> Vec<u8> {
-    // Without the byte order mark, Excel does not read it as UTF-8.
-    let mut table = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
-    let heading = ["start", "agent", "drawn_kwh", "supplied_kwh", "cost", "currency"].map(str::to_owned);
+fn table(rows: &[Energy], currency: &str) -> Vec<u8> {
+    let heading = ["start", "agent", "drawn_kwh", "supplied_kwh", "cost", "currency"];
     let lines = rows.iter().map(|row| {
-        let [drawn, supplied, cost] = [row.drawn_kwh.0, row.supplied_kwh.0, row.cost.0].map(|n| format!("{n:.3}"));
+        let [drawn, supplied, cost] = [row.drawn_kwh.0, row.supplied_kwh.0, row.cost.0].map(as_number);
         [row.start.to_string(), as_text(row.agent.as_str()), drawn, supplied, cost, as_text(currency)]
     });
-    for line in std::iter::once(heading).chain(lines) {
-        table.write_record(line).expect("writing to memory cannot fail");
-    }
-    table.into_inner().expect("writing to memory cannot fail")
+    to_csv(heading, lines)
 }
 
 #[cfg(test)]
@@ -157,7 +149,7 @@ mod tests {
             supplied_kwh: Kwh(0.0),
             cost: Money(-0.25),
         };
-        let text = String::from_utf8(to_csv(&[row("-A1"), row("küche")], "EUR")).unwrap();
+        let text = String::from_utf8(table(&[row("-A1"), row("küche")], "EUR")).unwrap();
         let lines: Vec<_> = text.lines().skip(1).collect();
         assert_eq!(lines, ["2026-01-09,'-A1,1.500,0.000,-0.250,EUR", "2026-01-09,küche,1.500,0.000,-0.250,EUR"]);
     }

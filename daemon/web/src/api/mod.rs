@@ -6,6 +6,8 @@ mod openapi;
 mod problem;
 mod repeats;
 mod setup;
+mod savings;
+mod spreadsheet;
 mod steer;
 mod turn;
 
@@ -71,6 +73,7 @@ pub(crate) fn router(backend: Backend) -> Router {
 
     history::add_to(&mut routes);
     setup::add_to(&mut routes);
+    savings::add_to(&mut routes);
 
     routes.get("/metrics", "For Prometheus", prometheus).text("text/plain");
     routes.get("/healthz", "200 while the broker and the resource agent are up, else 503", health).text("text/plain");
