@@ -44,6 +44,11 @@ impl Disk {
         Ok(Self { db, path, inode, records_since_pruning: PRUNE_EVERY })
     }
 
+    /// Writes would go on succeeding, into a log that SQLite discards beside an empty file.
+    pub fn is_emptied(&self) -> bool {
+        fs::metadata(&self.path).is_ok_and(|file| file.len() == 0)
+    }
+
     /// False once the file has been deleted or replaced, after which writes would succeed and be lost.
     pub fn is_in_place(&self) -> bool {
         fs::metadata(&self.path).is_ok_and(|file| file.ino() == self.inode)

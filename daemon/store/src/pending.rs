@@ -15,6 +15,10 @@ const GATHER: Duration = Duration::from_secs(1);
 const SMALL_SPACING: Duration = Duration::from_secs(4);
 const LARGE_SPACING: Duration = Duration::from_secs(60);
 const HISTORY_SPACING: Duration = Duration::from_secs(10);
+/// A value that goes on changing, like the grant of a battery that follows the meter, gets so many quick writes, and
+/// then one in this time.
+const QUICK_WRITES: u32 = 8;
+const RESTLESS_SPACING: Duration = Duration::from_mins(5);
 const SMALL_BYTES: usize = 2048;
 /// Devices update their retained messages all day, and say them again soon enough. So all updates go in one write.
 const DEVICE_UPDATES: Duration = Duration::from_mins(15);
@@ -47,6 +51,8 @@ impl From<String> for Value {
 struct Held {
     value: Value,
     written: Option<Instant>,
+    /// When it will have all its quick writes again.
+    rested: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -69,7 +75,7 @@ pub struct Pending {
 impl Pending {
     /// Takes in what is on disk already.
     pub fn load(&mut self, key: Key, value: Value) {
-        self.held.insert(key, Held { value, written: None });
+        self.held.insert(key, Held { value, written: None, rested: None });
     }
 
     pub fn memory(&self, name: &str) -> Memory {
@@ -96,7 +102,9 @@ impl Pending {
         if before.map(|held| &held.value) == value.as_ref() {
             return None;
         }
-        let written = before.and_then(|held| held.written);
+        let (written, rested) = before.map(|held| (held.written, held.rested)).unwrap_or_default();
+        let allowed =
+            rested.and_then(|rested| rested.checked_sub(RESTLESS_SPACING * (QUICK_WRITES - 1))).unwrap_or(now);
         let wanted = match (&key, &value) {
             (_, None) => now + GATHER,
             (Key::Retained(topic), _) if written.is_some() && !topic.starts_with(OWN_TOPICS) => {
@@ -104,11 +112,11 @@ impl Pending {
                 *self.device_updates_due.get_or_insert(now + DEVICE_UPDATES)
             }
             (Key::Retained(_), _) => spaced(now, written, OWN_SPACING),
-            (_, Some(json)) if json.bytes.len() > SMALL_BYTES => spaced(now, written, LARGE_SPACING),
-            _ => spaced(now, written, SMALL_SPACING),
+            (_, Some(json)) if json.bytes.len() > SMALL_BYTES => spaced(now, written, LARGE_SPACING).max(allowed),
+            _ => spaced(now, written, SMALL_SPACING).max(allowed),
         };
         match value {
-            Some(value) => self.held.insert(key.clone(), Held { value, written }),
+            Some(value) => self.held.insert(key.clone(), Held { value, written, rested }),
             None => self.held.remove(&key),
         };
         Some(*self.due.entry(key).and_modify(|due| *due = wanted.min(*due)).or_insert(wanted))
@@ -139,6 +147,8 @@ impl Pending {
         for (key, _) in self.due.extract_if(.., |_, due| ripe(*due)) {
             let value = self.held.get_mut(&key).map(|held| {
                 held.written = Some(now);
+                let rested = held.rested.unwrap_or(now).max(now) + RESTLESS_SPACING;
+                held.rested = Some(rested.min(now + RESTLESS_SPACING * QUICK_WRITES));
                 held.value.clone()
             });
             batch.values.push((key, value));
@@ -188,9 +198,20 @@ mod tests {
 
     #[test]
     fn values_that_keep_changing_are_written_sparingly() {
-        assert_eq!(writes(&key(), 100), 150);
-        assert_eq!(writes(&key(), 10_000), 10);
+        assert_eq!(writes(&key(), 100), 9);
+        assert_eq!(writes(&key(), 10_000), 9);
         assert_eq!(writes(&Key::Retained("mahas/map/living".into()), 4), 2);
+    }
+
+    #[test]
+    fn a_value_that_has_come_to_rest_is_soon_written_at_once_again() {
+        let (now, mut pending) = (Instant::now(), Pending::default());
+        for count in 0..1000 {
+            pending.set(now, key(), Some(count.to_string().into()));
+            pending.take(now, true);
+        }
+        let later = now + RESTLESS_SPACING;
+        assert_eq!(pending.set(later, key(), Some("last".to_owned().into())), Some(later + GATHER));
     }
 
     #[test]

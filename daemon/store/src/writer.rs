@@ -206,6 +206,11 @@ impl Writer {
             // The directory that was locked may have gone with the file.
             self.lock = None;
         }
+        if self.disk.as_ref().is_some_and(Disk::is_emptied) {
+            self.disk = None;
+            shared.state().pending.all_due(now);
+            return Err(Error::Damaged("it is empty".into()));
+        }
         if self.disk.is_none() || now >= self.verify_at {
             self.disk = None;
             shared.state().pending.all_due(now);

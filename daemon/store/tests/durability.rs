@@ -148,6 +148,17 @@ fn a_file_that_has_been_emptied_raises_the_same_alarm() {
 }
 
 #[test]
+fn nothing_is_acknowledged_into_a_file_that_is_emptied_while_in_use() {
+    let dir = tempdir().unwrap();
+    store_of_many_pages(dir.path());
+    let store = Store::open(&dir).unwrap();
+    commit(&store, "before", "1").unwrap();
+    fs::write(dir.path().join("mahas.db"), "").unwrap();
+    assert_eq!((commit(&store, "order", "2"), alarms(&store)), (Ok(()), vec!["store_damaged".into()]));
+    assert_eq!(after_a_crash(dir.path()).1.memory(NODE).0.len(), 502);
+}
+
+#[test]
 fn no_damage_keeps_a_store_from_opening_and_working() {
     let original = tempdir().unwrap();
     store_of_many_pages(original.path());

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use mahas_tests::{Daemon, Plugs, Probe, Process, heated_rooms, program, wait_for};
+use mahas_tests::{Daemon, Plugs, Probe, Process, heated_rooms, http_send, program, wait_for};
 use serde_json::Value;
 
 const ROOMS: [&str; 2] = ["a", "b"];
@@ -134,6 +134,8 @@ fn a_store_that_cannot_be_written_at_the_start_is_still_read() {
         assert_eq!(published(&probe, "before")["status"], "queued");
         assert_eq!(order(&probe, "during")["status"], "rejected");
         wait_for_alarm(&probe, "store_unwritable", true);
+        let (status, reply) = http_send(daemon.web_port, "PUT", "/api/agents/a/place", r#"{"x":1,"y":2}"#);
+        assert!(status == 507 && reply.contains("not stored"), "{status} {reply}");
         assert_house_is_protected(&daemon);
         disk.run(cure);
         assert_eq!(order(&probe, "after")["status"], "queued");

@@ -5,10 +5,12 @@ mod history;
 mod openapi;
 mod problem;
 mod repeats;
-mod setup;
 mod savings;
+mod setup;
+mod setup;
 mod spreadsheet;
 mod steer;
+mod stored;
 mod turn;
 
 use std::sync::Arc;
@@ -83,6 +85,7 @@ pub(crate) fn router(backend: Backend) -> Router {
         .fallback(async || Problem::not_found("there is no such page; /api/openapi.json lists the routes"))
         .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
         .layer(from_fn_with_state(Arc::default(), repeats::once))
+        .layer(from_fn_with_state(backend.clone(), stored::confirm))
         .with_state(backend)
 }
 
