@@ -167,14 +167,19 @@ impl Node for Accountant {
         self.count(now);
         if self.intervals.back().is_some_and(|last| last.end <= now) {
             self.begin_interval(cx.now);
+            // History is written now too, so this costs no write of its own.
+            cx.save(KEY, &self.accounts);
         }
         while let Some(interval) = self.intervals.pop_front_if(|first| first.end + self.patience <= now) {
             if interval.hours > 0.0 {
                 let statement = self.settle(interval);
                 cx.send(Message::json(Topic::SAVINGS, &statement));
-                cx.save(KEY, &self.accounts);
             }
         }
+    }
+
+    fn on_handover(&mut self, cx: &mut Context) {
+        cx.save(KEY, &self.accounts);
     }
 }
 
@@ -228,6 +233,7 @@ mod tests {
     fn the_price_at_which_work_was_put_off_survives_a_crash() {
         let mut bus = house(true);
         assert_eq!(cents(put_off(&mut bus, 1.0)), Some(0.0));
+        bus.run_for(STEP);
         bus.kill(bus.find("accountant").unwrap());
         start(&mut bus);
         assert_eq!(cents(put_off(&mut bus, -1.0)), Some(30.0));

@@ -15,7 +15,7 @@ use serde::Serialize;
 use crate::writer::Shared;
 use crate::{Error, files, schema};
 
-/// Reads what is on disk, which is up to five minutes behind for energy and ten seconds for the rest.
+/// Reads what is on disk, which is up to five minutes behind, or ten seconds for orders and overloads.
 ///
 /// Each query blocks, on a connection of its own, and holds up no write.
 #[derive(Clone)]

@@ -19,6 +19,8 @@ const HISTORY_SPACING: Duration = Duration::from_secs(10);
 /// then one in this time.
 const QUICK_WRITES: u32 = 8;
 const RESTLESS_SPACING: Duration = Duration::from_mins(5);
+/// A write costs far more than its rows. So decisions and savings go along with the next, or else wait this long.
+const ROUTINE_HISTORY: Duration = Duration::from_mins(5);
 const SMALL_BYTES: usize = 2048;
 /// Devices update their retained messages all day, and say them again soon enough. So all updates go in one write.
 const DEVICE_UPDATES: Duration = Duration::from_mins(15);
@@ -127,8 +129,12 @@ impl Pending {
         if self.records.len() >= MOST_RECORDS {
             self.records.pop_front();
         }
+        let wanted = match record {
+            Record::Decision(_) | Record::Savings(..) => now + ROUTINE_HISTORY,
+            _ => spaced(now, self.records_written, HISTORY_SPACING),
+        };
         self.records.push_back(record);
-        *self.records_due.get_or_insert(spaced(now, self.records_written, HISTORY_SPACING))
+        *self.records_due.insert(self.records_due.map_or(wanted, |due| due.min(wanted)))
     }
 
     pub fn next_due(&self) -> Option<Instant> {
@@ -153,7 +159,7 @@ impl Pending {
             });
             batch.values.push((key, value));
         }
-        if self.records_due.take_if(|due| ripe(*due)).is_some() {
+        if self.records_due.take_if(|due| ripe(*due) || !batch.values.is_empty()).is_some() {
             self.records_written = Some(now);
             batch.records = std::mem::take(&mut self.records);
         }
@@ -227,6 +233,16 @@ mod tests {
             }
         }
         assert!(writes.len() == 16 && writes.iter().all(|(_, topics)| *topics == 40), "{writes:?}");
+    }
+
+    #[test]
+    fn a_decision_goes_along_with_the_next_write() {
+        let (now, mut pending) = (Instant::now(), Pending::default());
+        let (at, power_w, action, reason) = Default::default();
+        let decision = crate::Decision { at, agent: "a".parse().unwrap(), action, power_w, reason };
+        assert_eq!(pending.record(now, Record::Decision(decision)), now + ROUTINE_HISTORY);
+        pending.set(now, key(), Some("1".to_owned().into()));
+        assert_eq!((pending.take(now + GATHER, false).records.len(), pending.next_due()), (1, None));
     }
 
     #[test]

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::openapi::Routes;
 use super::problem::{Id, Parameters, Reply};
 use super::spreadsheet::{as_number, as_text, download, to_csv};
-use super::{Problem, Shared};
+use super::{Problem, Shared, stored};
 use crate::Site;
 
 const USUAL_SPAN: SignedDuration = SignedDuration::from_hours(48);
@@ -122,6 +122,8 @@ async fn overloads(State(site): Shared, Parameters(span): Parameters<Span>) -> R
 }
 
 async fn decisions(State(site): Shared, Id(id): Id<AgentId>) -> Reply<Json<Vec<Decision>>> {
+    // The latest may still be waiting for a write. If they cannot be written, the earlier ones are worth having.
+    let _ = stored::written(&site).await;
     ask(&site, move |history| history.decisions(Some(&id), DECISIONS)).await
 }
 
