@@ -17,6 +17,7 @@ const REFRESH_MS = 10_000;
 const REPEAT_MS = 3000;
 /** Without an answer, the same request counts as another try for this long. */
 const RETRY_KEY_MS = 300_000;
+const NOT_STORED = 507;
 
 /** The request may or may not have arrived. */
 class Unanswered extends Error {}
@@ -34,7 +35,7 @@ export async function request(method, path, body, key) {
     .catch(() => null);
   if (!reply.ok) {
     const why = content?.error ? say(content, "error") : t("api-failed", { code: reply.status });
-    throw Object.assign(new Error(why), { reply: content });
+    throw Object.assign(new Error(why), { reply: content, status: reply.status });
   }
   return content;
 }
@@ -55,6 +56,7 @@ export async function change(method, path, body) {
   }
   const attempt = latest;
   const reply = await request(method, path, body, attempt.key).catch((error) => {
+    if (error.status === NOT_STORED) throw new Error(t("api-not-stored"));
     throw new Error(error instanceof Unanswered ? t("api-no-reply") : t("api-not-done", { why: error.message }));
   });
   attempt.until = performance.now() + REPEAT_MS;

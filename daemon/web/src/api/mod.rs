@@ -7,7 +7,6 @@ mod problem;
 mod repeats;
 mod savings;
 mod setup;
-mod setup;
 mod spreadsheet;
 mod steer;
 mod stored;

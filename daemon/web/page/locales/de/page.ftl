@@ -24,6 +24,7 @@ api-unreachable = mahas ist nicht erreichbar
 api-failed = der Server antwortete mit Fehler { $code }
 api-not-done = Nicht ausgeführt: { $why }.
 api-unconfirmed = Gesendet, aber nicht bestätigt von: { $who }.
+api-not-stored = Gesendet, aber nicht gespeichert: Der Datenträger versagt, bei einem Neustart ginge es verloren.
 api-no-reply = mahas hat nicht geantwortet; vielleicht wurde es nicht ausgeführt. Sie können es gefahrlos erneut versuchen.
 
 ## Banners

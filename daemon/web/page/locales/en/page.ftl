@@ -24,6 +24,7 @@ api-unreachable = mahas cannot be reached
 api-failed = the server answered with error { $code }
 api-not-done = Not done: { $why }.
 api-unconfirmed = Sent, but not confirmed by: { $who }.
+api-not-stored = Sent, but not stored: the disk is failing, so a restart would lose it.
 api-no-reply = No answer came from mahas, so it may not have been done. It is safe to try again.
 
 ## Banners

@@ -24,6 +24,7 @@ api-unreachable = mahas est injoignable
 api-failed = le serveur a répondu par l’erreur { $code }
 api-not-done = Non effectué : { $why }.
 api-unconfirmed = Envoyé, mais non confirmé par : { $who }.
+api-not-stored = Envoyé, mais non enregistré : le disque est défaillant, un redémarrage le ferait perdre.
 api-no-reply = mahas n’a pas répondu : ce n’est peut-être pas fait. Vous pouvez réessayer sans risque.
 
 ## Banners

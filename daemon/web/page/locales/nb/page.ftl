@@ -24,6 +24,7 @@ api-unreachable = får ikke kontakt med mahas
 api-failed = serveren svarte med feil { $code }
 api-not-done = Ikke utført: { $why }.
 api-unconfirmed = Sendt, men ikke bekreftet av: { $who }.
+api-not-stored = Sendt, men ikke lagret: Disken svikter, så det går tapt ved en omstart.
 api-no-reply = mahas svarte ikke, så det er kanskje ikke utført. Du kan trygt prøve igjen.
 
 ## Banners

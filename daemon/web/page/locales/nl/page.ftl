@@ -24,6 +24,7 @@ api-unreachable = mahas is niet bereikbaar
 api-failed = de server antwoordde met fout { $code }
 api-not-done = Niet uitgevoerd: { $why }.
 api-unconfirmed = Verzonden, maar niet bevestigd door: { $who }.
+api-not-stored = Verzonden, maar niet opgeslagen: de schijf hapert, dus bij een herstart gaat het verloren.
 api-no-reply = mahas antwoordde niet, dus misschien is het niet uitgevoerd. Je kunt het veilig opnieuw proberen.
 
 ## Banners
