@@ -33,6 +33,9 @@ enum Command {
     Simulate(commands::simulate::Args),
     /// Run the gateway or, with no configuration, the guide that writes one
     Run(commands::run::Args),
+    /// Run the gateway as Home Assistant's add-on
+    #[command(hide = true)]
+    AddOn(commands::add_on::Args),
     /// Validate a configuration
     Check(commands::check::Args),
     /// List the devices on the broker, with their readings
@@ -85,6 +88,7 @@ impl Command {
             Self::Demo(args) => commands::demo::run(args),
             Self::Simulate(args) => commands::simulate::run(args),
             Self::Run(args) => commands::run::run(args),
+            Self::AddOn(args) => commands::add_on::run(args),
             Self::Check(args) => commands::check::run(args),
             Self::Discover(args) => commands::discover::run(args),
             Self::Init(args) => commands::init::run(args),
@@ -112,7 +116,7 @@ impl Command {
 
     fn usual_log_level(&self) -> LevelFilter {
         match self {
-            Self::Run(_) | Self::Agent(_) | Self::Driver(_) => LevelFilter::Info,
+            Self::Run(_) | Self::AddOn(_) | Self::Agent(_) | Self::Driver(_) => LevelFilter::Info,
             Self::Replay(_) | Self::Demo(_) | Self::Simulate(_) => LevelFilter::Error,
             _ => LevelFilter::Warn,
         }

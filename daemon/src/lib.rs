@@ -5,6 +5,7 @@
 
 pub mod client;
 
+mod add_on;
 mod blueprint;
 mod cli;
 mod clock;

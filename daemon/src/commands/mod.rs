@@ -1,3 +1,4 @@
+pub mod add_on;
 pub mod backup;
 pub mod check;
 pub mod demo;

@@ -5,6 +5,8 @@
 
 pub mod mdns;
 pub mod secret;
+#[doc(hidden)]
+pub mod supervisor;
 
 mod allowance;
 mod backoff;

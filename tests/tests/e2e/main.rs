@@ -1,5 +1,6 @@
 //! End-to-end tests. They are modules of one binary, which is linked only once.
 
+mod add_on;
 mod capacity_tariff;
 mod commands;
 mod crashes;

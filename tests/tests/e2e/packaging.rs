@@ -5,17 +5,15 @@ use std::path::Path;
 use mahas_tests::mahas;
 
 #[test]
-fn the_shipped_configurations_are_valid() {
+fn the_shipped_example_is_valid() {
     let dir = tempfile::tempdir().unwrap();
     for secret in ["owner.password", "plugs.password"] {
         std::fs::write(dir.path().join(secret), "a long enough secret\n").unwrap();
     }
-    for name in ["mahas.toml", "example.toml"] {
-        let copy = dir.path().join(name);
-        std::fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("../deploy").join(name), &copy).unwrap();
-        let output = mahas(["check", "--config"]).arg(copy).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    }
+    let copy = dir.path().join("mahas.toml");
+    std::fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("../deploy/example.toml"), &copy).unwrap();
+    let output = mahas(["check", "--config"]).arg(copy).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
 #[test]

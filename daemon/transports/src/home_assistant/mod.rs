@@ -18,11 +18,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::socket::LoginFailure;
-use crate::{Origin, Port, Secret, Transport, secret};
+use crate::{Origin, Port, Secret, Transport, secret, supervisor};
 
-/// What the Supervisor gives an add-on that has `homeassistant_api`.
-const SUPERVISOR_TOKEN: &str = "SUPERVISOR_TOKEN";
-const SUPERVISOR_SOCKET: &str = "ws://supervisor/core/websocket";
 /// Home Assistant notifies its owner of each refused login, and may ban the address after a few.
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(600);
 
@@ -52,7 +49,7 @@ impl Settings {
     pub fn login(&self) -> Login {
         let mut settings = self.clone();
         // Outside an add-on there is no token, which `load` reports.
-        let _ = settings.take_supervisors(std::env::var(SUPERVISOR_TOKEN).ok());
+        let _ = settings.take_supervisors(supervisor::token());
         let Self { url, token, token_file } = settings;
         Login { url: url.map(|url| url.as_str().to_owned()), token, token_file }
     }
@@ -61,14 +58,14 @@ impl Settings {
     fn take_supervisors(&mut self, token: Option<String>) -> Result<(), Invalid> {
         if self.url.is_none() {
             let missing = || Invalid::new("kind", "this is no add-on of Home Assistant, so give url and token");
-            self.token = Some(token.filter(|token| !token.is_empty()).ok_or_else(missing)?.into());
+            self.token = Some(token.ok_or_else(missing)?.into());
         }
         Ok(())
     }
 
     fn socket_url(&self) -> String {
         let of_origin = |url: &Origin| format!("{}/api/websocket", url.as_str().replacen("http", "ws", 1));
-        self.url.as_ref().map_or_else(|| SUPERVISOR_SOCKET.to_owned(), of_origin)
+        self.url.as_ref().map_or_else(|| format!("ws://{}/core/websocket", supervisor::address()), of_origin)
     }
 
     async fn serve_once(&self, port: &Port) -> Result<Infallible, String> {
@@ -96,7 +93,7 @@ impl Transport for Settings {
 
     fn load(&mut self, dir: &Path) -> Result<(), Invalid> {
         secret::load("token", &mut self.token, &self.token_file, dir)?;
-        self.take_supervisors(std::env::var(SUPERVISOR_TOKEN).ok())
+        self.take_supervisors(supervisor::token())
     }
 
     async fn run(self, port: Port) {
