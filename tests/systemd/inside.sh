@@ -178,6 +178,7 @@ printf '#!/bin/sh\nsystemd-sysusers mahas.conf\ndpkg-statoverride --update --add
     >old/DEBIAN/postinst
 dpkg-deb -Znone --build old old.deb >/dev/null
 dpkg --install old.deb >/dev/null
+systemctl stop hub
 rm -r /etc/systemd/system/mahas.service.d
 printf '# By hand.\n[home]\ntimezone = "UTC"\n[grid]\nlimit_w = 5000\n' | tee before.toml >$config
 chown root:mahas $config && chmod 640 $config
