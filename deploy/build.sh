@@ -78,6 +78,7 @@ build_package() {
     put "$deploy/mahas.sysusers" "$root/usr/lib/sysusers.d/mahas.conf"
     put "$deploy/example.toml" "$root/usr/share/doc/mahas/examples/mahas.toml"
     install --mode=644 "$deploy/copyright" "$deploy"/../docs/*.md "$root/usr/share/doc/mahas/"
+    install -D --mode=644 --target-directory="$root/usr/share/doc/mahas/reference" "$deploy"/../docs/reference/*
     mkdir -p "$root/etc/mahas"
 
     mahas man "$root/usr/share/man/man1"

@@ -142,7 +142,7 @@ impl Planner {
         self.present.len().saturating_sub(SMALL_HOUSE) as u32
     }
 
-    fn read(&mut self, cx: &mut Context, message: &Message) -> Result<(), BadMessage> {
+    fn handle(&mut self, cx: &mut Context, message: &Message) -> Result<(), BadMessage> {
         let now = cx.now;
         match Topic::parse(&message.topic) {
             // The other half of the resource agent reports bad presences.
@@ -334,7 +334,7 @@ impl Node for Planner {
     }
 
     fn on_message(&mut self, cx: &mut Context, message: &Message) {
-        if let Err(problem) = self.read(cx, message) {
+        if let Err(problem) = self.handle(cx, message) {
             cx.report(message, problem);
         }
     }

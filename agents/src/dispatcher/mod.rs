@@ -59,7 +59,7 @@ struct Dispatcher {
 }
 
 impl Dispatcher {
-    fn read(&mut self, cx: &mut Context, topic: Topic, message: &Message) -> Result<(), BadMessage> {
+    fn handle(&mut self, cx: &mut Context, topic: Topic, message: &Message) -> Result<(), BadMessage> {
         match topic {
             Topic::Presence(id) => self.note_presence(message, id, cx.now),
             Topic::Order(number) if message.retain && !message.payload.is_empty() => {
@@ -291,7 +291,7 @@ impl Node for Dispatcher {
             None if message.retain || message.topic.starts_with("mahas/agent/") => return,
             None => return cx.report(message, "the topic's last level is not a valid name".into()),
         };
-        if let Err(problem) = self.read(cx, topic, message) {
+        if let Err(problem) = self.handle(cx, topic, message) {
             return cx.report(message, problem);
         }
         self.advance(cx);

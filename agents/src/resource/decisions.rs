@@ -41,7 +41,7 @@ impl Resource {
             .sort_by(|a, b| self.roster.without_power(&a.agent).total_cmp(&self.roster.without_power(&b.agent)));
         self.start_pending(cx);
         if let Some(asked) = self.questions.update(cx.now.steady, unmet) {
-            let negotiation = self.last_negotiation;
+            let negotiation = self.agenda.last_number();
             let question = asked.map(|constraints| Decision::Renegotiate(Renegotiation { negotiation, constraints }));
             cx.publish(Topic::Decision(Mechanism::Emergency, AgentId::user()), &question);
         }
@@ -104,7 +104,7 @@ impl Resource {
             let (agent, why) = (id.as_str(), reason.as_deref().unwrap_or("as it asked"));
             log::info!(agent, power_w = power_w.get(); "{agent}: granted {power_w}: {why}");
         }
-        let (negotiation, grant) = (self.last_negotiation, self.ledger.grant_id(id));
+        let (negotiation, grant) = (self.agenda.last_number(), self.ledger.grant_id(id));
         let payload = if award.refused {
             Decision::Refuse { negotiation, reason: reason.unwrap_or_default(), grant }
         } else {

@@ -1,66 +1,30 @@
-//! What the resource agent makes of each message.
+//! What the resource agent makes of the messages of agents, their devices and the owner.
 
 use mahas_protocol::control::{Wish, WishKind};
 use mahas_protocol::device::DeviceState;
-use mahas_protocol::emergency::{Demand, Proposal, Proposition};
+use mahas_protocol::emergency::{Demand, Proposition};
 use mahas_protocol::status::{Presence, Status};
-use mahas_protocol::{AgentId, BadMessage, Context, Mechanism, Message, Topic, Watts};
+use mahas_protocol::{AgentId, BadMessage, Context, Mechanism, Message, Watts};
 
-use super::mains::Sight;
 use super::roster::Offer;
 use super::{AFTER_SHEDDING, Resource};
 use crate::overrides::read_control;
 use crate::phrases::Refusal;
 
 impl Resource {
-    pub(super) fn read(&mut self, cx: &mut Context, message: &Message) -> Result<(), BadMessage> {
-        let topic = Topic::parse(&message.topic).ok_or("an id is 1 to 64 letters, digits, '-' and '_'")?;
-        let cleared = message.payload.is_empty();
-        match topic {
-            Topic::DeviceState(_) if cleared => {}
-            Topic::DeviceState(id) if id == AgentId::grid() => self.on_meter(cx, &message.parse()?, message.retain),
-            Topic::DeviceState(id) => self.on_device(cx, &id, &message.parse()?, message.retain),
-            Topic::Presence(id) => self.on_presence(cx, id, &Presence::read(message)?)?,
-            Topic::Demand(..) if message.retain => {}
-            Topic::Demand(_, id) if id == AgentId::grid() => _ = message.parse::<Demand>()?,
-            Topic::Demand(..) => {
-                BadMessage::unless(message.parse::<Demand>()? == Demand::Help, "only grid sends requests")?;
-                self.negotiate_at(cx.now.steady);
-            }
-            Topic::Proposition(..) if message.retain => {}
-            Topic::Proposition(_, id) => {
-                let Proposition::Propose(proposal) = message.parse()?;
-                self.on_proposal(cx, id, proposal)?;
-            }
-            Topic::Control(id) => self.on_control(cx, &id, message)?,
-            Topic::Status(_) => self.planned_peak = message.parse::<Status>().ok().and_then(|status| status.peak_w),
-            _ => {}
-        }
+    pub(super) fn on_help(&mut self, cx: &Context, demand: &Demand) -> Result<(), BadMessage> {
+        BadMessage::unless(*demand == Demand::Help, "only grid sends requests")?;
+        self.agenda.bring_forward(cx.now.steady);
         Ok(())
     }
 
-    fn on_meter(&mut self, cx: &mut Context, state: &DeviceState, retained: bool) {
-        let now = cx.now;
-        let sight = self.ledger.mains().sight(now.steady);
-        if !self.ledger.hear_meter(now, state, retained) {
-            return;
+    pub(super) fn on_planner_status(&mut self, status: Option<Status>) {
+        if let Some(peak) = &mut self.peak {
+            peak.on_plan(status.and_then(|status| status.peak_w));
         }
-        self.protect(cx);
-        self.start_pending(cx);
-        self.watch_meter(cx);
-        if sight == Sight::Awaited && self.ledger.mains().sight(now.steady) != sight {
-            self.negotiate_at(now.steady + AFTER_SHEDDING);
-        }
-        if let Some((peak, total)) = self.peak.as_mut().zip(self.ledger.mains().trusted_total(now.steady)) {
-            peak.on_reading(now.wall, total, state.energy_kwh);
-            if self.peak_saving_rate.admit(now.steady) {
-                self.save_peak(cx);
-            }
-        }
-        self.report_soon(now.steady);
     }
 
-    fn on_device(&mut self, cx: &mut Context, id: &AgentId, state: &DeviceState, retained: bool) {
+    pub(super) fn on_device(&mut self, cx: &mut Context, id: &AgentId, state: &DeviceState, retained: bool) {
         let evidence = |resource: &Self| resource.ledger.budget().booking(id).and_then(|booking| booking.evidence());
         let (before, was_awaited) = (evidence(self).unwrap_or_default(), self.ledger.is_awaited(id));
         if !self.ledger.hear_device(cx.now, id, state, retained) {
@@ -70,14 +34,14 @@ impl Resource {
         if after.most > before.most || after.draw > before.draw || after.control != before.control {
             self.protect(cx);
         }
-        if was_awaited && !self.ledger.is_awaited(id) && self.last_negotiation > 0 {
-            self.negotiate_at(cx.now.steady + AFTER_SHEDDING);
+        if was_awaited && !self.ledger.is_awaited(id) && self.agenda.last_number() > 0 {
+            self.agenda.bring_forward(cx.now.steady + AFTER_SHEDDING);
         }
         self.start_pending(cx);
-        self.report_soon(cx.now.steady);
+        self.reporter.report_soon(cx.now.steady);
     }
 
-    fn on_presence(&mut self, cx: &mut Context, id: AgentId, presence: &Presence) -> Result<(), BadMessage> {
+    pub(super) fn on_presence(&mut self, cx: &mut Context, id: AgentId, presence: &Presence) -> Result<(), BadMessage> {
         if id.is_reserved() {
             return Ok(());
         }
@@ -107,7 +71,13 @@ impl Resource {
         Ok(())
     }
 
-    fn on_proposal(&mut self, cx: &mut Context, id: AgentId, proposal: Proposal) -> Result<(), BadMessage> {
+    pub(super) fn on_proposition(
+        &mut self,
+        cx: &mut Context,
+        id: AgentId,
+        proposition: Proposition,
+    ) -> Result<(), BadMessage> {
+        let Proposition::Propose(proposal) = proposition;
         let configured = self.ledger.limits.is_configured(&id);
         let standing = proposal.negotiation.is_none();
         BadMessage::unless(!id.is_reserved(), format_args!("the id {id} is reserved"))?;
@@ -128,14 +98,14 @@ impl Resource {
             return Ok(());
         }
         if standing {
-            self.negotiate_at(cx.now.steady);
+            self.agenda.bring_forward(cx.now.steady);
         }
         self.on_answer(cx, &id);
         Ok(())
     }
 
     /// Other agents report on their own controls; what is left over is reported here.
-    fn on_control(&mut self, cx: &mut Context, id: &AgentId, message: &Message) -> Result<(), BadMessage> {
+    pub(super) fn on_control(&mut self, cx: &mut Context, id: &AgentId, message: &Message) -> Result<(), BadMessage> {
         let known = self.ledger.budget().booking(id).is_some();
         if known || message.payload.is_empty() {
             return Ok(());
@@ -155,7 +125,7 @@ impl Resource {
         }
         self.overrides.apply(cx, control);
         self.follow_clock(cx);
-        self.report_soon(cx.now.steady);
+        self.reporter.report_soon(cx.now.steady);
         Ok(())
     }
 }

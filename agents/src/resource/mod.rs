@@ -1,13 +1,17 @@
 //! The resource agent `grid`: the emergency mechanism, which keeps the house under its limits.
 //!
+//! A meter reading goes through `handle`, `on_meter` and `protect`, all in this file, to [`decisions`].
+//!
 //! | Module | Job |
 //! |---|---|
 //! | [`budget`] | Owns the limits and bookings, and says what fits |
 //! | [`mains`], [`device`] | Judge what the mains meter and each driver report |
 //! | [`ledger`] | Carries their evidence to the budget |
 //! | [`auction`], [`allocation`] | Share out what fits, fairly |
+//! | [`agenda`], [`peak_shaving`], [`report`] | Keep when to negotiate, the month's peak, and the status |
 //! | [`negotiation`], [`decisions`], [`inbox`] | Speak the protocol |
 
+mod agenda;
 mod allocation;
 mod auction;
 mod budget;
@@ -23,6 +27,7 @@ mod negotiation;
 mod overdraw;
 mod overloads;
 mod peak;
+mod peak_shaving;
 mod report;
 mod roster;
 mod settings;
@@ -30,11 +35,14 @@ mod settings;
 use std::time::Duration;
 
 use mahas_protocol::control::WishKind;
-use mahas_protocol::status::{Presence, Status};
+use mahas_protocol::device::DeviceState;
+use mahas_protocol::emergency::Demand;
+use mahas_protocol::status::Presence;
 use mahas_protocol::{
-    AgentId, Alarms, Context, Instant, Mechanism, Memory, Message, Node, Now, Topic, Watts, earliest,
+    AgentId, Alarms, BadMessage, Context, Instant, Mechanism, Memory, Message, Node, Now, Topic, earliest,
 };
 
+use self::agenda::Agenda;
 use self::auction::{Auction, Award, stuck_from};
 use self::budget::MAIN;
 pub use self::capacity::PeakScheme;
@@ -44,12 +52,13 @@ use self::mains::Sight;
 use self::negotiation::Negotiation;
 use self::overloads::Overloads;
 use self::peak::PeakTracker;
+use self::peak_shaving::PeakShaving;
+use self::report::Reporter;
 use self::roster::Roster;
 pub use self::settings::GridSettings;
 use crate::overrides::Overrides;
 use crate::phrases::{Alert, Refusal};
 use crate::questions::Questions;
-use crate::rate::Rate;
 use crate::{House, NegotiationSettings};
 
 const KIND: &str = "resource";
@@ -57,26 +66,16 @@ const KIND: &str = "resource";
 const FIRST_REQUEST: Duration = Duration::from_millis(200);
 /// Gives the commands of a shedding the broker to themselves.
 const AFTER_SHEDDING: Duration = Duration::from_millis(100);
-/// However many ask for help, so that none can keep the others answering.
-const NEGOTIATE_EVERY: Duration = Duration::from_millis(500);
-const NEGOTIATION_BURST: u32 = 10;
-/// A crash then loses little of a metering window.
-const SAVE_PEAK_EVERY: Duration = Duration::from_mins(1);
-/// A fast meter must not make a status of every reading.
-const STATUS_EVERY: Duration = Duration::from_secs(1);
-const STATUS_BURST: u32 = 3;
 
 pub struct Resource {
     rules: NegotiationSettings,
     house: House,
     ledger: Ledger,
     roster: Roster,
-    last_negotiation: u64,
+    agenda: Agenda,
     open: Option<Negotiation>,
     /// Rises that wait for another agent's release, the neediest first.
     pending: Vec<Award>,
-    negotiation_rate: Rate,
-    next_negotiation: Instant,
     /// When to look at an overload again without a new reading.
     recheck: Option<Instant>,
     /// When a limit next changes by itself.
@@ -86,15 +85,11 @@ pub struct Resource {
     /// There is one in the store.
     has_handover: bool,
     overrides: Overrides,
-    peak: Option<PeakTracker>,
-    planned_peak: Option<Watts>,
-    peak_saving_rate: Rate,
+    peak: Option<PeakShaving>,
     overloads: Overloads,
     questions: Questions,
     alarms: Alarms,
-    status_rate: Rate,
-    status_due: Option<Instant>,
-    last_status: Option<Status>,
+    reporter: Reporter,
 }
 
 impl Resource {
@@ -104,31 +99,58 @@ impl Resource {
             house: house.clone(),
             ledger: Ledger::new(Instant::START, house, 0),
             roster: Roster::default(),
-            last_negotiation: 0,
+            agenda: Agenda::new(),
             open: None,
             pending: Vec::new(),
-            negotiation_rate: Rate::new(NEGOTIATE_EVERY, NEGOTIATION_BURST),
-            next_negotiation: Instant::START,
             recheck: None,
             next_change: None,
             next_silence: None,
             has_handover: false,
             overrides: Overrides::default(),
-            peak: house.grid.peak.as_ref().map(|peak| PeakTracker::new(peak, &house.home.timezone)),
-            planned_peak: None,
-            peak_saving_rate: Rate::new(SAVE_PEAK_EVERY, 1),
+            peak: house.grid.peak.as_ref().map(|peak| PeakShaving::new(PeakTracker::new(peak, &house.home.timezone))),
             overloads: Overloads::default(),
             questions: Questions::default(),
             alarms: Alarms::new(AgentId::grid()),
-            status_rate: Rate::new(STATUS_EVERY, STATUS_BURST),
-            status_due: None,
-            last_status: None,
+            reporter: Reporter::new(),
         }
     }
 
-    /// Asks for a negotiation at `time`, or as soon after as the rate allows.
-    fn negotiate_at(&mut self, time: Instant) {
-        self.next_negotiation = self.next_negotiation.min(time.max(self.negotiation_rate.allowed_from()));
+    /// Everything that it listens to.
+    fn handle(&mut self, cx: &mut Context, message: &Message) -> Result<(), BadMessage> {
+        let topic = Topic::parse(&message.topic).ok_or("an id is 1 to 64 letters, digits, '-' and '_'")?;
+        let cleared = message.payload.is_empty();
+        match topic {
+            Topic::DeviceState(_) if cleared => {}
+            Topic::DeviceState(id) if id == AgentId::grid() => self.on_meter(cx, &message.parse()?, message.retain),
+            Topic::DeviceState(id) => self.on_device(cx, &id, &message.parse()?, message.retain),
+            Topic::Presence(id) => self.on_presence(cx, id, &Presence::read(message)?)?,
+            Topic::Demand(..) | Topic::Proposition(..) if message.retain => {}
+            Topic::Demand(_, id) if id == AgentId::grid() => _ = message.parse::<Demand>()?,
+            Topic::Demand(..) => self.on_help(cx, &message.parse()?)?,
+            Topic::Proposition(_, id) => self.on_proposition(cx, id, message.parse()?)?,
+            Topic::Control(id) => self.on_control(cx, &id, message)?,
+            Topic::Status(_) => self.on_planner_status(message.parse().ok()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn on_meter(&mut self, cx: &mut Context, state: &DeviceState, retained: bool) {
+        let now = cx.now;
+        let sight = self.ledger.mains().sight(now.steady);
+        if !self.ledger.hear_meter(now, state, retained) {
+            return;
+        }
+        self.protect(cx);
+        self.start_pending(cx);
+        self.watch_meter(cx);
+        if sight == Sight::Awaited && self.ledger.mains().sight(now.steady) != sight {
+            self.agenda.bring_forward(now.steady + AFTER_SHEDDING);
+        }
+        if let Some((peak, total)) = self.peak.as_mut().zip(self.ledger.mains().trusted_total(now.steady)) {
+            peak.on_reading(cx, total, state.energy_kwh);
+        }
+        self.reporter.report_soon(now.steady);
     }
 
     /// Brings the limits and the meter's age up to the time, and sheds if that leaves too little.
@@ -155,14 +177,14 @@ impl Resource {
     }
 
     fn save_peak(&self, cx: &mut Context) {
-        self.peak.iter().for_each(|peak| cx.save("peak", &peak.record));
+        self.peak.iter().for_each(|peak| peak.save(cx));
     }
 
     /// The room that there is has changed at a stroke.
     fn reconsider(&mut self, cx: &mut Context) {
         self.protect(cx);
-        self.negotiate_at(cx.now.steady + AFTER_SHEDDING);
-        self.report_soon(cx.now.steady);
+        self.agenda.bring_forward(cx.now.steady + AFTER_SHEDDING);
+        self.reporter.report_soon(cx.now.steady);
     }
 
     /// Sheds at once if a limit is exceeded, from the offers in hand.
@@ -172,7 +194,7 @@ impl Resource {
         let Some(limit) = self.ledger.budget().overloaded() else {
             self.alarms.clear("overload");
             if self.overloads.end(cx.now.wall) {
-                self.report_soon(now);
+                self.reporter.report_soon(now);
             }
             return;
         };
@@ -192,10 +214,10 @@ impl Resource {
         if !cuts.is_empty() {
             self.overloads.sheddings += 1;
             self.pending.clear();
-            self.next_negotiation = (now + AFTER_SHEDDING).max(self.negotiation_rate.allowed_from());
+            self.agenda.move_to(now + AFTER_SHEDDING);
         }
         let is_starting = self.ledger.awaited_until(now).is_some() || self.ledger.mains().sight(now) == Sight::Awaited;
-        let helpless = !outcome.fits && self.last_negotiation > 1 && !is_starting;
+        let helpless = !outcome.fits && self.agenda.last_number() > 1 && !is_starting;
         // At a start, unheard devices are booked at their worst, which is no overload.
         if !cuts.is_empty() || helpless || !seen.estimated {
             self.overloads.note(seen, yielded);
@@ -204,7 +226,7 @@ impl Resource {
         let stuck = self.ledger.budget().bookings().filter_map(|(_, booking)| stuck_from(booking, &self.rules, true));
         let impatient = stuck.filter(|&from| from > now).min();
         self.recheck = earliest([impatient, self.ledger.mains().next_doubt(now)]);
-        self.report_soon(now);
+        self.reporter.report_soon(now);
     }
 }
 
@@ -240,9 +262,9 @@ impl Node for Resource {
         self.take_over(now, memory);
         self.overrides = Overrides::recall(memory);
         self.ledger.set_limits(now, self.overrides.at(now.wall));
-        self.next_negotiation = now.steady + FIRST_REQUEST;
+        self.agenda.start_at(now.steady + FIRST_REQUEST);
         if let Some(peak) = &mut self.peak {
-            peak.record = memory.get("peak").unwrap_or_default();
+            peak.recall(memory);
         }
     }
 
@@ -253,22 +275,22 @@ impl Node for Resource {
         cx.commit("epoch", &self.ledger.epoch());
         // The broker will now say again who is there.
         self.roster.present.clear();
-        self.next_negotiation = cx.now.steady + FIRST_REQUEST;
-        self.last_status = None;
+        self.agenda.start_at(cx.now.steady + FIRST_REQUEST);
+        self.reporter.forget();
         self.follow_clock(cx);
-        self.report_soon(cx.now.steady);
+        self.reporter.report_soon(cx.now.steady);
     }
 
     fn on_message(&mut self, cx: &mut Context, message: &Message) {
         self.ledger.update_rests(cx.now.steady);
-        if let Err(problem) = self.read(cx, message) {
+        if let Err(problem) = self.handle(cx, message) {
             cx.report(message, problem);
         }
     }
 
     fn next_deadline(&self) -> Option<Instant> {
-        let negotiation = self.open.as_ref().map_or(self.next_negotiation, |open| open.deadline);
-        earliest([Some(negotiation), self.recheck, self.next_change, self.next_silence, self.status_due])
+        let negotiation = self.open.as_ref().map_or(self.agenda.next(), |open| open.deadline);
+        earliest([Some(negotiation), self.recheck, self.next_change, self.next_silence, self.reporter.due()])
     }
 
     fn on_deadline(&mut self, cx: &mut Context) {
@@ -279,11 +301,12 @@ impl Node for Resource {
         }
         match &self.open {
             Some(open) if open.deadline <= now => self.close_round(cx),
-            None if self.next_negotiation <= now => self.open_negotiation(cx),
+            None if self.agenda.next() <= now => self.open_negotiation(cx),
             _ => {}
         }
-        if self.status_due.take_if(|due| *due <= now).is_some() {
-            self.report(cx);
+        if self.reporter.take_due(now) {
+            let status = self.status(cx);
+            self.reporter.report(cx, status);
         }
     }
 

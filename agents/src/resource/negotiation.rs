@@ -37,17 +37,15 @@ impl Resource {
         let strangers =
             self.roster.offers.keys().filter(|id| !self.roster.present.contains(id) && !self.roster.is_standing(id));
         let awaited = self.roster.to_ask().into_iter().chain(strangers.cloned()).collect();
-        self.negotiation_rate.record(now);
-        self.next_negotiation = now + self.rules.period();
-        self.ledger.awaited_until(now).into_iter().for_each(|until| self.negotiate_at(until));
-        self.last_negotiation += 1;
+        self.agenda.open(now, self.rules.period());
+        self.ledger.awaited_until(now).into_iter().for_each(|until| self.agenda.bring_forward(until));
         self.ask(cx, 1, awaited);
     }
 
     fn ask(&mut self, cx: &mut Context, round: u32, awaited: BTreeSet<AgentId>) {
         let now = cx.now.steady;
         let request = Request {
-            negotiation: self.last_negotiation,
+            negotiation: self.agenda.last_number(),
             round,
             period_s: self.rules.checking_period_s,
             satisfaction: Satisfaction::new(self.rules.attempted(round)),
@@ -55,7 +53,7 @@ impl Resource {
         };
         cx.publish(Topic::Demand(Mechanism::Emergency, AgentId::grid()), &Demand::Request(request));
         let deadline = if awaited.is_empty() { now } else { now + self.rules.answer_time() };
-        self.open = Some(Negotiation { number: self.last_negotiation, round, awaited, deadline });
+        self.open = Some(Negotiation { number: self.agenda.last_number(), round, awaited, deadline });
     }
 
     pub(super) fn on_answer(&mut self, cx: &mut Context, id: &AgentId) {
@@ -96,7 +94,7 @@ impl Resource {
         self.announce(cx, outcome.awards);
         self.protect(cx);
         self.hand_over(cx, Heirs::Outsiders);
-        self.report_soon(now);
+        self.reporter.report_soon(now);
     }
 
     /// What must stay unused for the resource itself to reach a satisfaction.
@@ -107,8 +105,6 @@ impl Resource {
 
     /// The import that keeps this metering window under the month's peak.
     fn peak_allowance(&self, cx: &Context) -> Option<Watts> {
-        let ((peak, planned), now) = (self.peak.as_ref().zip(self.planned_peak)?, cx.now.wall);
-        let target = peak.target(now, planned)?;
-        Some(peak.allowed(now, target, self.ledger.mains().base(cx.now.steady, MAIN)))
+        self.peak.as_ref()?.allowance(cx.now.wall, self.ledger.mains().base(cx.now.steady, MAIN))
     }
 }

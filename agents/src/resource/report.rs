@@ -10,24 +10,53 @@ use super::Resource;
 use super::budget::MAIN;
 use super::mains::Sight;
 use crate::phrases::Reason;
+use crate::rate::Rate;
 
 /// Lets the messages that switch something go first.
 const DELAY: Duration = Duration::from_millis(200);
+/// A fast meter must not make a status of every reading.
+const AT_MOST_EVERY: Duration = Duration::from_secs(1);
+const BURST: u32 = 3;
 
-impl Resource {
-    pub(super) fn report_soon(&mut self, now: Instant) {
-        self.status_due.get_or_insert((now + DELAY).max(self.status_rate.allowed_from()));
+/// Publishes the status when it has changed, a little late and not too often.
+pub struct Reporter {
+    rate: Rate,
+    due: Option<Instant>,
+    last: Option<Status>,
+}
+
+impl Reporter {
+    pub fn new() -> Self {
+        Self { rate: Rate::new(AT_MOST_EVERY, BURST), due: None, last: None }
     }
 
-    pub(super) fn report(&mut self, cx: &mut Context) {
-        let status = self.status(cx);
-        if self.last_status.as_ref() != Some(&status.payload) {
-            self.status_rate.record(cx.now.steady);
+    pub fn report_soon(&mut self, now: Instant) {
+        self.due.get_or_insert((now + DELAY).max(self.rate.allowed_from()));
+    }
+
+    pub fn due(&self) -> Option<Instant> {
+        self.due
+    }
+
+    pub fn take_due(&mut self, now: Instant) -> bool {
+        self.due.take_if(|due| *due <= now).is_some()
+    }
+
+    /// The broker may no longer have the last one.
+    pub fn forget(&mut self) {
+        self.last = None;
+    }
+
+    pub fn report(&mut self, cx: &mut Context, status: Phrased<Status>) {
+        if self.last.as_ref() != Some(&status.payload) {
+            self.rate.record(cx.now.steady);
             cx.retain(Topic::Status(AgentId::grid()), &status);
-            self.last_status = Some(status.payload);
+            self.last = Some(status.payload);
         }
     }
+}
 
+impl Resource {
     /// An exceeded limit as of now, before anyone has yielded.
     pub(super) fn overload_of(&self, limit: usize, now: Now) -> Overload {
         let budget = self.ledger.budget();
@@ -42,7 +71,7 @@ impl Resource {
         }
     }
 
-    fn status(&self, cx: &Context) -> Phrased<Status> {
+    pub(super) fn status(&self, cx: &Context) -> Phrased<Status> {
         let (ledger, now) = (&self.ledger, cx.now.steady);
         let (budget, mains) = (ledger.budget(), ledger.mains());
         let (limit_w, sight) = (budget.limit(MAIN), mains.sight(now));
@@ -79,7 +108,7 @@ impl Resource {
                 base_w: ledger.base(now),
                 export_limit_w: self.house.grid.export_limit_w,
                 circuits: circuits.collect(),
-                peak: self.peak.as_ref().map(|peak| peak.standing(cx.now.wall, self.planned_peak)),
+                peak: self.peak.as_ref().map(|peak| peak.standing(cx.now.wall)),
                 paid_peak_w: self.peak.as_ref().map(|peak| peak.paid(cx.now.wall)),
                 balance: ledger.balance(now),
                 overloads: self.overloads.sheddings,
