@@ -3,6 +3,7 @@
 //! A [`Space`] is a part, not an agent. It is told what its plant draws, so a machine with several services can hold one.
 
 mod baseline;
+mod cold;
 mod following;
 mod outside;
 mod planning;
@@ -17,6 +18,7 @@ use mahas_protocol::device::SetpointKind;
 use mahas_protocol::{Comfort, Context, Doubt, Memory, Now, Trust, Watts};
 use serde::{Deserialize, Serialize};
 
+use self::cold::ColdWatch;
 use self::outside::Outside;
 pub use self::plant::Plant;
 use self::steering::Steering;
@@ -101,6 +103,7 @@ pub struct Space {
     /// Hours that the model has yet to be advanced by, and what acted in them.
     unmodelled: (f64, Inputs),
     sight: Sight,
+    cold: ColdWatch,
     outside: Outside,
     response: ThermostatResponse,
     steering: Steering,
@@ -118,6 +121,7 @@ impl Space {
             is_current: false,
             unmodelled: (0.0, Inputs::default()),
             sight: Sight::Awaited,
+            cold: ColdWatch::default(),
             outside: Outside::default(),
             response: ThermostatResponse::new(plant.rating.kw()),
             steering: Steering::default(),
@@ -415,6 +419,7 @@ impl Space {
         }
         let is_poor = self.learned.as_ref().is_some_and(|learned| !learned.model.is_trusted());
         reaction.alarms.raise_while("model_poor", is_poor && sight == Sight::Measured, || Alert::ModelPoor);
+        self.watch_for_cold(situation, reaction.alarms);
         let Some(thermal) = self.thermal(situation) else { return };
         reaction.off_plan = self.is_off_plan(situation, &thermal);
         if Self::is_steered(situation) {

@@ -1,6 +1,6 @@
 //! The texts of the agents' alarms.
 
-use mahas_protocol::{Doubt, Fixed, Kwh, Watts, When};
+use mahas_protocol::{Celsius, Doubt, Fixed, Kwh, Watts, When};
 
 mahas_protocol::phrases! {
     pub enum Alert {
@@ -11,6 +11,7 @@ mahas_protocol::phrases! {
         WindowSilent = "the window contact last said open, and has gone silent; the window is taken to be closed",
         PowerSilent = "its meter has stopped reporting; it is taken to draw what it is set to",
         ModelPoor = "the room does not behave as predicted; acting as a plain thermostat",
+        TooCold { level: Celsius, least: Celsius } = "it is cold: {level}, where it should be at least {least}",
         DoesNotResume = "the machine did not go on after a pause, so it will not be paused again",
         HeaterNeverHot =
             "the heater's own thermostat opens below 60 °C, or the probe lies under the heater; turn the thermostat \

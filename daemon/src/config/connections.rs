@@ -78,6 +78,12 @@ impl Config {
         lent.map_err(|fault| self.fault_under(&[], &fault.path, fault.problem))
     }
 
+    /// Where notifications go, with the tokens that are in files; `None` if they are off.
+    pub(crate) fn delivery(&self) -> Result<Option<mahas_notify::Delivery>, ConfigError> {
+        let loaded = self.notify.load(&self.base_dir, |name| self.connections.get(name)?.home_assistant());
+        loaded.map_err(|fault| self.fault_under(&["notify"], &fault.path, fault.problem))
+    }
+
     pub(super) fn check_connections(&self) -> Result<(), ConfigError> {
         for (name, connection) in &self.connections {
             connection.check().map_err(|fault| self.fault_under(&["connections", name], &fault.path, fault.problem))?;

@@ -50,6 +50,7 @@ pub struct Config {
     pub language: mahas_web::Language,
     pub(crate) web: mahas_web::Settings,
     pub(crate) home_assistant: Option<mahas_home_assistant::Settings>,
+    notify: mahas_notify::Settings,
     pub(crate) mqtt: MqttSettings,
     pub(crate) connections: Connections,
     pub(crate) meter: Option<Meter>,
@@ -117,6 +118,7 @@ impl Config {
         let forecasts = root.split(&["tariff", "weather", "solar"]);
         let home_assistant = root.take("home_assistant")?;
         let connections = root.section("connections")?;
+        let notify = root.section("notify")?;
         root.finish()?;
 
         let forecasts: mahas_forecast::Settings = forecasts.read()?;
@@ -133,6 +135,7 @@ impl Config {
             language,
             web: web.read()?,
             home_assistant,
+            notify: notify.read()?,
             mqtt: mqtt.read()?,
             connections: connections::read(connections)?,
             meter,
@@ -183,6 +186,7 @@ impl Config {
             self.endpoint()?;
         }
         self.loaded_connections()?;
+        self.delivery()?;
         self.web.check_tls(&self.base_dir).map_err(|problem| self.fault(&["web", "tls"], problem))?;
         self.web.check_files(&self.base_dir).map_err(|problem| self.fault(&["web", "password_file"], problem))
     }

@@ -239,6 +239,9 @@ impl Supervisor {
             self.searching_until.is_some() || self.config.is_draft || self.config.house.agents.is_empty();
         let search = is_searching.then(|| self.search.clone());
         all.extend(self.web.iter().flat_map(|web| web.blueprints(&self.config, search.clone())));
+        if let Some((web, store)) = self.web.as_ref().zip(self.history_store()) {
+            all.extend(web.notifier(&self.config, store.history(), self.health()));
+        }
         all.extend(self.options.extra_nodes.iter().cloned());
         all
     }

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use mahas_home_assistant::Totals;
+use mahas_notify::Notifier;
 use mahas_protocol::{Home, Message};
 use mahas_store::{History, Store};
-use mahas_web::{Backend, BrokerAccess, Picture, Server, Serving, Site};
+use mahas_web::{Backend, BrokerAccess, NotifyTest, Picture, Server, Serving, Site};
 use tokio::sync::watch;
 
 use super::discovery::{DiscoveryNode, Search};
 use super::running::RunningNodes;
-use super::{Editing, Options};
+use super::{Editing, Health, Options};
 use crate::blueprint::Stage;
 use crate::client::{Handle, Lane};
 use crate::{Blueprint, Clock, Config, ConfigError};
@@ -79,6 +80,26 @@ impl Web {
             })
         });
         [Some(self.mirror.clone()), discovery, bridge].into_iter().flatten().collect()
+    }
+
+    /// Also what the page's test button sends through.
+    pub fn notifier(&self, config: &Config, history: History, health: watch::Receiver<Health>) -> Option<Blueprint> {
+        let delivery = config.delivery().inspect_err(|fault| log::error!("no notifications are sent: {fault}"));
+        let site = Arc::new(Site {
+            picture: self.picture.clone(),
+            home: config.house.home.clone(),
+            link: self.site.borrow().link.clone(),
+            history,
+            buttons: Vec::new(),
+        });
+        let is_working = Arc::new(move || matches!(*health.borrow(), Health { is_ready: true, is_alive: true, .. }));
+        let notifier =
+            delivery.ok().flatten().map(|delivery| Notifier { delivery, language: config.language, site, is_working });
+        self.serving.offer_notify_test(notifier.clone().map(|notifier| Arc::new(notifier) as Arc<dyn NotifyTest>));
+        let notifier = notifier?;
+        // Watching has a history of its own.
+        let settings = (notifier.delivery.clone(), config.language, config.house.home.clone(), config.is_watch_only());
+        Some(Blueprint::of(Stage::Observer, settings, move |_| notifier.node()))
     }
 
     /// The page speaks through the mirror's client, which is a new one after a failure.

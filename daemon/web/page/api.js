@@ -148,6 +148,10 @@ export function useLive() {
       on("status", (/** @type {Snapshot} */ house) => {
         if ((version ??= house.version) !== house.version) location.reload();
         Object.assign(home, { timezone: house.timezone, currency: house.currency });
+        for (const alarm of house.alarms)
+          alarm.acknowledged = house.acknowledged.some(
+            ({ agent, name }) => agent === alarm.agent && name === alarm.name,
+          );
         return { house, now: house.now };
       });
       for (const name of ["plan", "trail", "orders"]) on(name, (data) => ({ [name]: data }));

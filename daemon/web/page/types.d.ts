@@ -69,6 +69,7 @@ interface Snapshot {
   parts: Agent[];
   dry_run: boolean;
   alarms: Alarm[];
+  acknowledged: { agent: string; name: string }[];
   questions: Question[];
   tariff: { import: number; estimated?: boolean } | null;
   weather: { temperature_c: number } | null;

@@ -7,6 +7,7 @@ pub mod negotiations;
 pub mod setup;
 pub mod snapshot;
 
+mod acknowledgements;
 mod api;
 mod backend;
 mod connection;
@@ -32,6 +33,8 @@ use jiff::Timestamp;
 use mahas_protocol::{Home, Message};
 use mahas_store::History;
 
+pub use acknowledgements::ALARMS_RETURN_WITHIN;
+pub use api::{ChannelTest, NotifyTest};
 pub use backend::Backend;
 pub use languages::{Language, Translator};
 pub use picture::Picture;

@@ -4,6 +4,7 @@ use mahas_protocol::dispatch::{Order, OrderNumber};
 use mahas_protocol::status::{Position, Status};
 use mahas_protocol::{AgentId, BadMessage, Context, ErrorReport, Instant, Memory, Message, Node, Now, Phrases, Topic};
 
+use crate::acknowledgements::{self, Acknowledgements};
 use crate::picture::{Facet, Heard, Picture};
 
 const PLACES_KEY: &str = "places";
@@ -33,7 +34,8 @@ impl Node for Mirror {
         vec!["mahas/#".into()]
     }
 
-    fn recall(&mut self, _now: Now, memory: &Memory) {
+    fn recall(&mut self, now: Now, memory: &Memory) {
+        self.picture.lock().acknowledged = Acknowledgements::recall(now, memory);
         self.picture.lock().house.places = memory.get(PLACES_KEY).unwrap_or_default();
     }
 
@@ -42,18 +44,22 @@ impl Node for Mirror {
     }
 
     fn on_message(&mut self, cx: &mut Context, message: &Message) {
+        if message.topic == acknowledgements::TOPIC {
+            let taken = self.picture.lock().acknowledge(cx, message);
+            return taken.unwrap_or_else(|problem| cx.report(message, problem));
+        }
         let Some(topic) = Topic::parse(&message.topic) else { return };
         let heard = &mut *self.picture.lock();
         let now = cx.now;
         match topic {
-            Topic::Presence(id) => heard.note(id, Facet::Presence, message, now),
+            Topic::Presence(id) => heard.note(cx, id, Facet::Presence, message),
             Topic::Status(id) => {
                 if id == AgentId::grid() && !message.retain {
                     heard.extend_trail(message, now);
                 }
-                heard.note(id, Facet::Status, message, now);
+                heard.note(cx, id, Facet::Status, message);
             }
-            Topic::DeviceState(id) => heard.note(id, Facet::Device, message, now),
+            Topic::DeviceState(id) => heard.note(cx, id, Facet::Device, message),
             Topic::Forecast(feed) => {
                 heard.house.forecasts.put(feed, message, now.steady);
                 heard.revisions.house += 1;
@@ -98,9 +104,10 @@ impl Node for Mirror {
 }
 
 impl Heard {
-    fn note(&mut self, id: AgentId, facet: Facet, message: &Message, now: Now) {
+    fn note(&mut self, cx: &mut Context, id: AgentId, facet: Facet, message: &Message) {
         let latest = if id.is_reserved() { &mut self.house.own } else { &mut self.house.agents };
-        latest.put((id, facet), message, now.steady);
+        latest.put((id.clone(), facet), message, cx.now.steady);
+        self.review_acknowledgements(cx, &id, message);
         self.revisions.house += 1;
     }
 

@@ -8,6 +8,7 @@ use mahas_protocol::forecast::Feed;
 use mahas_protocol::status::Position;
 use mahas_protocol::{AgentId, Phrased, Words};
 
+use crate::acknowledgements::Acknowledgements;
 use crate::latest::LatestMessages;
 use crate::negotiations::Log;
 use crate::snapshot::Discovered;
@@ -29,6 +30,7 @@ impl Default for Picture {
                 discovered: Arc::default(),
                 configured: Arc::default(),
             },
+            acknowledged: Acknowledgements::default(),
             plan: LatestMessages::new(5 * MIB),
             orders: LatestMessages::new(4 * MIB),
             trail: Trail::default(),
@@ -61,7 +63,7 @@ impl Picture {
     }
 
     /// Newest first.
-    pub(crate) fn orders(&self) -> Vec<Phrased<Order>> {
+    pub fn orders(&self) -> Vec<Phrased<Order>> {
         let orders = self.lock().orders.clone();
         orders.keys().rev().filter_map(|number| orders.read_phrased(number)).collect()
     }
@@ -69,6 +71,7 @@ impl Picture {
 
 pub(crate) struct Heard {
     pub house: House,
+    pub acknowledged: Acknowledgements,
     pub plan: LatestMessages<()>,
     pub orders: LatestMessages<OrderNumber>,
     pub trail: Trail,

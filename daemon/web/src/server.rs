@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
+use axum::Extension;
 use axum::middleware::from_fn_with_state;
 use tokio::net::TcpListener;
 use tokio::runtime::Builder;
 use tokio::sync::oneshot;
 
+use crate::api::{NotifyTest, OfferedTest};
 use crate::guard::{self, Guard, Rules};
 use crate::login::{self, Credentials};
 use crate::{Backend, Settings, Site, api, connection};
@@ -62,6 +64,8 @@ impl Server {
     pub fn start_on(self, backend: Backend) -> io::Result<Serving> {
         let router = api::router(backend);
         let Self { listener, address, guard } = self;
+        let notify_test = OfferedTest::new(None);
+        let router = router.layer(Extension(notify_test.clone()));
         let router = router.merge(login::router(guard.clone())).layer(from_fn_with_state(guard.clone(), guard::admit));
         let (listener, accepting_guard) = (listener.into_std()?, guard.clone());
         let (stop, stopped) = oneshot::channel();
@@ -76,7 +80,7 @@ impl Server {
         let thread = thread::Builder::new().name("http".into()).spawn(|| {
             serve().unwrap_or_else(|error| log::error!("the web page cannot be served: {error}"));
         })?;
-        Ok(Serving { address, guard, thread: Some((stop, thread)) })
+        Ok(Serving { address, guard, notify_test, thread: Some((stop, thread)) })
     }
 }
 
@@ -84,10 +88,16 @@ impl Server {
 pub struct Serving {
     address: SocketAddr,
     guard: Arc<Guard>,
+    notify_test: OfferedTest,
     thread: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
 impl Serving {
+    /// What the page's test button runs; `None` while notifications are off.
+    pub fn offer_notify_test(&self, test: Option<Arc<dyn NotifyTest>>) {
+        self.notify_test.send_replace(test);
+    }
+
     /// Takes every key but `listen`. Another login ends all sessions and streams.
     pub fn reload(&self, settings: &Settings, base_dir: &Path) -> Result<(), String> {
         let rules = settings.rules(base_dir)?;

@@ -15,6 +15,8 @@ use crate::Site;
 use crate::phrases::Outage;
 use crate::picture::{Facet, House};
 
+const GRID_OFFLINE: &str = "agent_offline";
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Snapshot {
     /// Of the daemon.
@@ -81,7 +83,7 @@ pub struct RaisedAlarm {
 }
 
 impl Snapshot {
-    pub(crate) fn take(site: &Site) -> Phrased<Self> {
+    pub fn take(site: &Site) -> Phrased<Self> {
         let house = site.picture.lock().house.clone();
         let (now, connected) = (site.link.now(), site.link.is_connected());
         let heard = house.agents.keys().chain(house.own.keys()).map(|(id, _)| id);
@@ -141,13 +143,11 @@ impl Snapshot {
         if !self.connected {
             alarms.push(raised(&AgentId::gateway(), "broker_unreachable", &Outage::Broker.to_string()));
         } else if !self.grid.presence.online {
-            alarms.push(raised(&self.grid.id, "agent_offline", &Outage::Grid.to_string()));
+            alarms.push(raised(&self.grid.id, GRID_OFFLINE, &Outage::Grid.to_string()));
         }
         for agent in self.everyone() {
-            let of_device = agent.device.iter().flat_map(|device| &device.alarms);
             let mut names = BTreeSet::new();
-            let distinct = agent.live_status().into_iter().flat_map(|status| &status.alarms).chain(of_device);
-            let distinct = distinct.filter(|alarm| names.insert(&alarm.name));
+            let distinct = agent.alarms().filter(|alarm| names.insert(&alarm.name));
             alarms.extend(distinct.map(|alarm| raised(&agent.id, &alarm.name, &alarm.text)));
         }
         alarms
@@ -179,6 +179,17 @@ impl Agent {
             place: house.places.get(id).copied(),
             status,
         }
+    }
+
+    fn alarms(&self) -> impl Iterator<Item = &Alarm> {
+        let of_device = self.device.iter().flat_map(|device| &device.alarms);
+        self.live_status().into_iter().flat_map(|status| &status.alarms).chain(of_device)
+    }
+
+    /// Whether a snapshot would list it.
+    pub(crate) fn has_alarm(&self, name: &str) -> bool {
+        let is_grid_offline = self.id == AgentId::grid() && !self.presence.online;
+        self.alarms().any(|alarm| alarm.name == name) || is_grid_offline && name == GRID_OFFLINE
     }
 
     /// Its status, unless that is left over from before it went offline.

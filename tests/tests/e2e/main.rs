@@ -16,6 +16,7 @@ mod hosts;
 mod http;
 mod lifecycle;
 mod negotiation;
+mod notify;
 mod old_stores;
 mod orders;
 mod outages;

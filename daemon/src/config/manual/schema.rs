@@ -38,6 +38,8 @@ struct File {
     web: Option<mahas_web::Settings>,
     /// Turns on MQTT discovery.
     home_assistant: Option<mahas_home_assistant::Settings>,
+    /// Messages to the owner.
+    notify: Option<mahas_notify::Settings>,
     /// The timing of negotiations.
     negotiation: Option<NegotiationSettings>,
 }

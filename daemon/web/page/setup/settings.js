@@ -4,6 +4,7 @@ import * as icons from "../vendor/libraries.js";
 import { html } from "../vendor/libraries.js";
 import { t } from "../i18n.js";
 import { Card, Icon, Nothing } from "../parts/basics.js";
+import { NotifyTest } from "../parts/notifytest.js";
 import { toast } from "../parts/toast.js";
 import { signIn } from "../session.js";
 import { explain, useCatalogue, useSetup } from "./daemon.js";
@@ -19,7 +20,11 @@ const [NotifyForm, LoginForm] = [formOf("notify", () => notify), formOf("login",
 
 /** It stays in view after a save, so that a test message can follow. @param {SectionProps} props */
 const Notify = (props) =>
-  html`<${NotifyForm} key=${props.setup.revision} ...${props} onward=${{ ...props.onward, go: () => {} }} />`;
+  html`<${NotifyForm}
+      key=${props.setup.revision}
+      ...${props}
+      onward=${{ ...props.onward, go: () => {} }}
+    /><${NotifyTest} />`;
 
 /** A new password ends every session, and this one need not be asked for it. @param {SectionProps} props */
 const Login = (props) =>

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::problem::{Parameters, Reply};
 use super::{Problem, latest_plan, latest_trail};
 use crate::Backend;
+use crate::acknowledgements::Overview;
 use crate::picture::Revisions;
-use crate::snapshot::Snapshot;
 
 pub(super) const SUMMARY: &str = "Server-sent events: `status`, `plan`, `trail` and `orders` repeat those routes' \
     replies when they change, `negotiations` lists those that changed, and `clock` is the daemon's time";
@@ -61,7 +61,7 @@ impl Subscriber {
         let due = |name: &str, changed: bool| (first || changed) && self.wanted.iter().any(|wanted| wanted == name);
         let mut events = Vec::new();
         if due("status", revisions.house != sent.house || self.ticks.is_multiple_of(TICKS_PER_STATUS)) {
-            events.push(event("status", &Snapshot::take(site)));
+            events.push(event("status", &Overview::take(site)));
         }
         if due("plan", revisions.plan != sent.plan) {
             events.push(event("plan", &latest_plan(site)));

@@ -1,5 +1,6 @@
 //! The routes. Each is declared once, for the router and the OpenAPI description alike.
 
+mod alarms;
 mod events;
 mod history;
 mod openapi;
@@ -26,10 +27,13 @@ use mahas_protocol::emergency::WayOut;
 use mahas_protocol::status::Position;
 use mahas_protocol::{AgentId, Phrased};
 
+pub(crate) use self::alarms::OfferedTest;
+pub use self::alarms::{ChannelTest, NotifyTest};
 use self::openapi::Routes;
 use self::problem::{Id, Reply};
 pub(crate) use self::problem::{Payload, Problem};
 use self::steer::Receipt;
+use crate::acknowledgements::Overview;
 use crate::negotiations::Negotiation;
 use crate::snapshot::{Agent, Snapshot};
 use crate::trail::TrailPoint;
@@ -41,7 +45,7 @@ type Shared = State<Arc<Site>>;
 
 pub(crate) fn router(backend: Backend) -> Router {
     let mut routes = Routes::new();
-    routes.get("/api/status", "The house now", status).json::<Phrased<Snapshot>>();
+    routes.get("/api/status", "The house now", status).json::<Overview>();
     routes.get("/api/agents/{id}", "One agent", agent).json::<Agent>();
     routes.get("/api/plan", "The latest plan", plan).json::<Plan>();
     routes.get("/api/trail", "The import of the last two hours", trail).json::<Vec<TrailPoint>>();
@@ -72,6 +76,7 @@ pub(crate) fn router(backend: Backend) -> Router {
         .receipt::<Receipt>();
     routes.post("/api/buttons/{index}", "Presses one of the demo's buttons", steer::press);
 
+    alarms::add_to(&mut routes);
     history::add_to(&mut routes);
     setup::add_to(&mut routes);
     savings::add_to(&mut routes);
@@ -88,8 +93,8 @@ pub(crate) fn router(backend: Backend) -> Router {
         .with_state(backend)
 }
 
-async fn status(State(site): Shared) -> Json<Phrased<Snapshot>> {
-    Json(Snapshot::take(&site))
+async fn status(State(site): Shared) -> Json<Overview> {
+    Json(Overview::take(&site))
 }
 
 fn known_agent(site: &Site, id: &AgentId) -> Reply<Agent> {

@@ -3,6 +3,7 @@ Alert-SensorDoubted = der Sensor ({ $what }) { $doubt }; es wird geschätzt
 Alert-PowerDoubted = der Leistungsmesser { $doubt }; es wird geschätzt
 Alert-WindowSilent = der Fensterkontakt meldete zuletzt „offen“ und schweigt nun; das Fenster gilt als geschlossen
 Alert-PowerSilent = der Leistungsmesser meldet nichts mehr; es gilt die eingestellte Leistung
+Alert-TooCold = es ist kalt: { $level } statt mindestens { $least }
 Alert-ModelPoor = der Raum verhält sich nicht wie vorhergesagt; Betrieb als einfaches Thermostat
 Alert-DoesNotResume = die Maschine lief nach einer Pause nicht weiter und wird daher nicht mehr pausiert
 Alert-HeaterNeverHot = das Thermostat des Boilers schaltet unter 60 °C ab, oder der Fühler sitzt unter dem Heizstab; stellen Sie es zum Legionellenschutz höher

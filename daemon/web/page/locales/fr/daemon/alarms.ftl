@@ -3,6 +3,7 @@ Alert-SensorDoubted = le capteur ({ $what }) { $doubt } ; une estimation le rem
 Alert-PowerDoubted = son compteur de puissance { $doubt } ; une estimation le remplace
 Alert-WindowSilent = le contact de fenêtre indiquait « ouverte » et ne répond plus ; la fenêtre est supposée fermée
 Alert-PowerSilent = son compteur ne répond plus ; il est supposé consommer sa consigne
+Alert-TooCold = il fait froid : { $level }, au lieu d’au moins { $least }
 Alert-ModelPoor = la pièce ne réagit pas comme prévu ; fonctionnement en simple thermostat
 Alert-DoesNotResume = la machine n’a pas repris après une pause, elle ne sera donc plus mise en pause
 Alert-HeaterNeverHot = le thermostat du chauffe-eau coupe sous 60 °C, ou la sonde est sous la résistance ; montez le thermostat contre la légionelle

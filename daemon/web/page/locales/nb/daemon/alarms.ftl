@@ -3,6 +3,7 @@ Alert-SensorDoubted = sensoren ({ $what }) { $doubt }; det brukes et anslag
 Alert-PowerDoubted = effektmåleren { $doubt }; det brukes et anslag
 Alert-WindowSilent = vindussensoren meldte sist «åpent» og er nå stille; vinduet regnes som lukket
 Alert-PowerSilent = måleren har sluttet å melde; det regnes med innstilt effekt
+Alert-TooCold = det er kaldt: { $level }, mens det skulle vært minst { $least }
 Alert-ModelPoor = rommet oppfører seg ikke som forutsagt; virker som en vanlig termostat
 Alert-DoesNotResume = maskinen fortsatte ikke etter en pause, så den settes ikke på pause igjen
 Alert-HeaterNeverHot = berederens termostat slår ut under 60 °C, eller føleren sitter under elementet; skru opp termostaten mot legionella

@@ -3,6 +3,7 @@ Alert-SensorDoubted = de sensor ({ $what }) { $doubt }; er wordt geschat
 Alert-PowerDoubted = de vermogensmeter { $doubt }; er wordt geschat
 Alert-WindowSilent = het raamcontact meldde het laatst ‘open’ en zwijgt nu; het raam geldt als dicht
 Alert-PowerSilent = de meter meldt niets meer; er wordt uitgegaan van het ingestelde vermogen
+Alert-TooCold = het is koud: { $level }, in plaats van minstens { $least }
 Alert-ModelPoor = de kamer gedraagt zich niet zoals voorspeld; werkt als gewone thermostaat
 Alert-DoesNotResume = de machine ging na een pauze niet verder en wordt dus niet meer gepauzeerd
 Alert-HeaterNeverHot = de thermostaat van de boiler slaat onder 60 °C af, of de sensor zit onder het element; zet de thermostaat hoger tegen legionella

@@ -1,0 +1,23 @@
+use jiff::Timestamp;
+use mahas_protocol::AgentId;
+use serde::{Deserialize, Serialize};
+
+/// One message to the owner. As JSON, it is what a webhook gets.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    #[serde(flatten)]
+    pub event: Event,
+    pub at: Timestamp,
+    pub title: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    Alarm { agent: AgentId, alarm: String },
+    Recovery { agent: AgentId, alarm: String },
+    MissedDeadline { order: u64 },
+    WeeklySummary,
+    Test,
+}
