@@ -62,6 +62,8 @@ pub trait AnyChain: Send {
     /// The fetch that is due, whose result goes to [`AnyChain::settle`].
     fn next_job(&mut self, now: Timestamp, network: Network, meter: Option<&Heard>) -> Option<Job>;
     fn settle(&mut self, cx: &mut Context, result: JobResult);
+    /// Makes a source due at once that has been waiting for the meter to tell something.
+    fn retry_meter(&mut self);
     /// Publishes if there is news, or `anyway`, and says whether it did.
     fn publish(&mut self, cx: &mut Context, anyway: bool) -> bool;
     /// Sets the feed's alarms, and says how it stands.
@@ -176,6 +178,11 @@ impl<P: FeedPoint> AnyChain for Chain<P> {
             log::debug!(agent = "forecast"; "forecast: new {feed} from {name}");
             self.composed = None;
         }
+    }
+
+    fn retry_meter(&mut self) {
+        let waiting = self.pollers.iter_mut().filter(|poller| poller.about.reads_meter && poller.failure.is_some());
+        waiting.for_each(|poller| poller.kept.asked_at = None);
     }
 
     fn publish(&mut self, cx: &mut Context, anyway: bool) -> bool {

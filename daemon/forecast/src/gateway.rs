@@ -36,6 +36,7 @@ pub fn gateway(settings: &Settings, home: &Home, network: Network) -> Box<dyn No
         chains: Vec::new(),
         network,
         meter: settings.reads_meter().then(Heard::default),
+        meter_has_news: false,
         fetching: None,
         leftovers: Vec::new(),
         alarms: Alarms::new(AgentId::forecast()),
@@ -54,6 +55,8 @@ struct Gateway {
     network: Network,
     /// Present if a source reads the mains meter.
     meter: Option<Heard>,
+    /// It has told something that no fetch has seen.
+    meter_has_news: bool,
     /// The chain whose job is running. One at a time keeps memory low.
     fetching: Option<usize>,
     /// Keys saved for sources, zones or places that are no longer configured.
@@ -95,6 +98,9 @@ impl Gateway {
             self.status = Some(status);
         }
         if self.fetching.is_none() {
+            if std::mem::take(&mut self.meter_has_news) {
+                self.chains.iter_mut().for_each(|chain| chain.retry_meter());
+            }
             let mut chains = self.chains.iter_mut().enumerate();
             if let Some((index, job)) = chains
                 .find_map(|(index, chain)| Some((index, chain.next_job(now.wall, self.network, self.meter.as_ref())?)))
@@ -112,6 +118,8 @@ impl Gateway {
             && heard.hear(cx.now.wall, said)
         {
             cx.save(METER_KEY, &*heard);
+            self.meter_has_news = true;
+            self.advance(cx);
         }
     }
 

@@ -30,7 +30,7 @@ pub struct Kept<P> {
     subject: String,
     pub points: Vec<P>,
     version: Option<String>,
-    asked_at: Option<Timestamp>,
+    pub asked_at: Option<Timestamp>,
     /// The provider's due. Our own backoff is not kept, so that a mended setting is tried at once.
     not_before: Option<Timestamp>,
 }
