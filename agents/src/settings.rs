@@ -18,6 +18,8 @@ use crate::savings::Accountant;
 const GRANT_PERIODS: u32 = 3;
 /// And a reconnection, however short the period.
 const SHORTEST_GRANT_S: f64 = 15.0;
+/// Up to so many agents, no time is added for their sharing a processor.
+pub(crate) const SMALL_HOUSE: usize = 30;
 
 /// # `[negotiation]`
 #[derive(Clone, Debug, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
@@ -32,7 +34,7 @@ pub struct NegotiationSettings {
     pub opening: f64,
     /// Its fall in each round.
     pub step: f64,
-    /// How long a silent agent is waited for; four times this for a plan.
+    /// How long a silent agent is waited for; four times this for a plan, and longer beyond 30 agents.
     pub answer_ms: u64,
     /// An agent about to fall below this satisfaction asks for help.
     pub help_below: f64,

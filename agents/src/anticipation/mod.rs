@@ -26,6 +26,7 @@ use crate::phrases::{Alert, Refusal};
 use crate::questions::Questions;
 use crate::rate::Rate;
 use crate::resource::limits::Limits;
+use crate::settings::SMALL_HOUSE;
 use crate::{GridSettings, House, NegotiationSettings};
 
 const KIND: &str = "planner";
@@ -38,8 +39,6 @@ const LONGEST_GATHERING: Duration = Duration::from_secs(8);
 const PAUSE_PER_AGENT: Duration = Duration::from_millis(30);
 /// Agents share the processor, so each one more may delay the last answer by this much.
 const ANSWER_PER_AGENT: Duration = Duration::from_millis(5);
-/// Up to so many agents, neither of those applies.
-const SMALL_HOUSE: usize = 30;
 /// A proposal takes more work than an emergency offer, and there is no hurry.
 const ANSWER_FACTOR: u32 = 4;
 const SLOWEST_SOLVE: Duration = Duration::from_secs(120);

@@ -1,6 +1,7 @@
 //! The rounds of one emergency negotiation.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use mahas_protocol::emergency::{Demand, Proposal, Request};
 use mahas_protocol::{AgentId, Context, Instant, Mechanism, Satisfaction, Topic, Watts};
@@ -10,6 +11,11 @@ use super::auction::Auction;
 use super::budget::MAIN;
 use super::handover::Heirs;
 use crate::phrases::Refusal;
+use crate::settings::SMALL_HOUSE;
+
+/// Agents share the processor, so on a small board each one more may delay the last answer by this much. Without it a
+/// large house would be refused as silent, round after round. Shedding waits for no answer.
+const ANSWER_PER_AGENT: Duration = Duration::from_millis(2);
 
 pub struct Negotiation {
     number: u64,
@@ -52,7 +58,9 @@ impl Resource {
             balance: self.ledger.balance(now),
         };
         cx.publish(Topic::Demand(Mechanism::Emergency, AgentId::grid()), &Demand::Request(request));
-        let deadline = if awaited.is_empty() { now } else { now + self.rules.answer_time() };
+        let beyond_small = self.house.agents.len().saturating_sub(SMALL_HOUSE) as u32;
+        let patience = self.rules.answer_time() + ANSWER_PER_AGENT * beyond_small;
+        let deadline = if awaited.is_empty() { now } else { now + patience };
         self.open = Some(Negotiation { number: self.agenda.last_number(), round, awaited, deadline });
     }
 

@@ -52,6 +52,15 @@ fn a_silent_agent_is_refused_and_delays_nobody_beyond_the_answer_time() {
 }
 
 #[test]
+fn a_large_house_waits_longer_for_its_answers() {
+    let rooms = 130;
+    let mut house = (0..rooms).fold(unmetered(200_000), |setup, n| setup.room(&format!("r{n}"), 1000, 15.0)).start();
+    house.network().longest_delay = seconds(1) / 5;
+    assert!(house.run_until(minutes(1), |house| house.running().len() == rooms));
+    assert!(house.heard("mahas/emergency/decision/+").iter().all(|decision| decision["reason"] != "no answer"));
+}
+
+#[test]
 fn a_configured_agent_is_refused_only_for_its_second_missed_answer_in_a_row() {
     let mut house = Setup::new(3000).room("a", 1000, 15.0).start();
     house.run(seconds(10));
