@@ -19,7 +19,7 @@ use crate::{Error, wire};
 
 const NAME: &str = "m";
 /// The log keeps two segments of this size, and less than one is ever unread.
-const SEGMENT_BYTES: usize = 64 * 1024;
+const SEGMENT_BYTES: usize = 16 * 1024;
 
 pub(crate) struct Router {
     link: Mutex<LinkTx>,

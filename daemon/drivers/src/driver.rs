@@ -47,6 +47,7 @@ impl Driver {
     pub fn new(id: AgentId, devices: &Devices, equipment: Equipment) -> Self {
         let mut links: Vec<DeviceLink> = devices.links(&id, Some(equipment)).collect();
         let boost = links.pop_if(|_| devices.roles().boost).map(|link| Boost::new(link, devices.deadman(&id)));
+        links.shrink_to_fit();
         let find = |role| links.iter().position(|link| link.role == role);
         // The load's power does not pass through a contact that blocks it.
         let carrying = find(Role::Switch).filter(|&index| !links[index].device.invert);

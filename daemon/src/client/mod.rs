@@ -168,7 +168,7 @@ impl Handle {
 
     /// False if the client is not connected, or too far behind.
     pub fn publish(&self, message: Message) -> bool {
-        self.is_connected() && self.requests.try_send(Request::Publish(message)).is_ok()
+        self.is_connected() && self.requests.try_send(Request::Publish(Box::new(message))).is_ok()
     }
 
     /// Hands a value to [`Node::on_job`].
@@ -187,7 +187,8 @@ impl Handle {
 }
 
 enum Request {
-    Publish(Message),
+    /// Boxed, since each node's channel starts with room for 32.
+    Publish(Box<Message>),
     Tell(Box<dyn Any + Send>),
 }
 

@@ -45,10 +45,11 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(node: Box<dyn Node>, setup: Setup, pulse: Arc<Pulse>) -> Self {
+    /// Boxed, since a future keeps room for every copy of what is moved through it.
+    pub fn new(node: Box<dyn Node>, setup: Setup, pulse: Arc<Pulse>) -> Box<Self> {
         let name = node.name();
         let client_id = format!("mahas-{}{}", name.replace('/', "-"), setup.id_suffix);
-        Self {
+        Box::new(Self {
             connection: BrokerConnection::new(
                 setup.endpoint.clone(),
                 &client_id,
@@ -68,10 +69,10 @@ impl Session {
             messages: Allowance::new(MOST_MESSAGES.0, MOST_MESSAGES.1),
             error_reports: Allowance::new(MOST_ERROR_REPORTS.0, MOST_ERROR_REPORTS.1),
             error_topic: Topic::Error.into(),
-        }
+        })
     }
 
-    pub async fn run(mut self, mut requests: mpsc::Receiver<Request>, mut stop: oneshot::Receiver<Ending>) {
+    pub async fn run(mut self: Box<Self>, mut requests: mpsc::Receiver<Request>, mut stop: oneshot::Receiver<Ending>) {
         let memory = self.setup.store.as_ref().map(|store| store.memory(&self.name)).unwrap_or_default();
         self.call(move |node, cx| node.recall(cx.now, &memory));
         let (clock, worker, mut overtaken) = (self.setup.clock, self.setup.worker.clone(), 0);
@@ -82,11 +83,11 @@ impl Session {
             tokio::select! {
                 biased;
                 ending = &mut stop => match ending {
-                    Ok(ending) => return self.end(ending).await,
+                    Ok(ending) => return Box::pin(self.end(ending)).await,
                     Err(_) => return,
                 },
                 Some(request) = requests.recv(), if listening => match request {
-                    Request::Publish(message) => self.publish(message),
+                    Request::Publish(message) => self.publish(*message),
                     Request::Tell(news) => self.call(|node, cx| node.on_job(cx, Ok(news))),
                 },
                 Some(joined) = self.jobs.join_next(), if listening => {
@@ -142,7 +143,7 @@ impl Session {
         }
     }
 
-    async fn end(mut self, ending: Ending) {
+    async fn end(mut self: Box<Self>, ending: Ending) {
         match ending {
             Ending::Handover => self.call(|node, cx| node.on_handover(cx)),
             Ending::Stop => {

@@ -32,6 +32,8 @@ const DRY_RUN_FOLDER: &str = "dry-run";
 /// After the page last asked for devices.
 const SEARCH_TIME: Duration = Duration::from_secs(60);
 const ROUND: Duration = Duration::from_secs(1);
+/// Nodes connect in flurries. Looking at all of them after each would hold up the broker, whose thread this is.
+const GATHERING: Duration = Duration::from_millis(20);
 /// Shorter breaks in a connection raise no alarm.
 const BRIEF_OUTAGE: Duration = Duration::from_secs(10);
 /// Beyond two missed requests, before the resource agent's silence counts as a stall.
@@ -177,7 +179,10 @@ impl Supervisor {
             }
             self.tend(Instant::now());
             tokio::select! {
-                () = self.setup.bell.notified() => {}
+                () = async {
+                    self.setup.bell.notified().await;
+                    tokio::time::sleep(GATHERING).await;
+                } => {}
                 () = tokio::time::sleep(ROUND) => {}
                 Some(failure) = broker_failure(self.embedded.as_ref()) => return Err(failure.into()),
                 order = orders.recv() => match order {

@@ -98,7 +98,8 @@ impl<'kvs> VisitSource<'kvs> for Entry {
 }
 
 enum Request {
-    Write(Entry),
+    /// Boxed, since the queue takes all its room at the start.
+    Write(Box<Entry>),
     Flush(SyncSender<()>),
 }
 
@@ -116,7 +117,8 @@ impl Log for Logger {
     }
 
     fn log(&self, record: &Record<'_>) {
-        if self.enabled(record.metadata()) && self.queue.try_send(Request::Write(Entry::of(record))).is_err() {
+        if self.enabled(record.metadata()) && self.queue.try_send(Request::Write(Box::new(Entry::of(record)))).is_err()
+        {
             LOST.fetch_add(1, Ordering::Relaxed);
         }
     }
