@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use bytes::Bytes;
 use rumqttd::local::{LinkBuilder, LinkRx, LinkTx};
 use rumqttd::protocol::{Publish, PublishProperties};
 use rumqttd::{Notification, RouterConfig};
@@ -19,7 +20,11 @@ use crate::{Error, wire};
 
 const NAME: &str = "m";
 /// The log keeps two segments of this size, and less than one is ever unread.
-const SEGMENT_BYTES: usize = 16 * 1024;
+const SEGMENT_BYTES: usize = 64 * 1024;
+/// What the log counts for an entry besides its payload.
+const ENTRY_BYTES: usize = 4 + NAME.len();
+/// A longer payload waits beside the log. In it, a round of plans would take all the room and hold up shedding.
+const LONGEST_LOGGED_PAYLOAD: usize = 1024;
 
 pub(crate) struct Router {
     link: Mutex<LinkTx>,
@@ -33,6 +38,7 @@ struct Ticket {
     sender: Sender,
     /// Kept out of the log, which does not count them towards its size.
     properties: Option<Box<PublishProperties>>,
+    long_payload: Option<Bytes>,
     room_bytes: usize,
     receipt: oneshot::Sender<Routed>,
 }
@@ -56,17 +62,25 @@ impl Router {
         Ok((Self { link: Mutex::new(link), tickets: Mutex::default(), room: Semaphore::new(SEGMENT_BYTES) }, output))
     }
 
-    pub async fn submit(&self, message: Message, sender: Sender) -> Result<Receipt, Close> {
-        let room_bytes = message.cost_bytes().min(SEGMENT_BYTES);
-        self.room.acquire_many(room_bytes as u32).await.map_err(|_| Close::Stopping)?.forget();
+    pub async fn submit(&self, mut message: Message, sender: Sender) -> Result<Receipt, Close> {
+        let long_payload =
+            (message.payload.len() > LONGEST_LOGGED_PAYLOAD).then(|| std::mem::take(&mut message.payload));
         // Sealing copies the payload, which also frees the connection's read buffer.
         let sealed = wire::pack(&message, message.qos, message.retain, 0, false).serialize();
+        let room_bytes = (ENTRY_BYTES + sealed.len()).min(SEGMENT_BYTES);
+        self.room.acquire_many(room_bytes as u32).await.map_err(|_| Close::Stopping)?.forget();
         let (receipt, routed) = oneshot::channel();
         let mut link = lock(&self.link);
         if self.room.is_closed() {
             return Err(Close::Stopping);
         }
-        lock(&self.tickets).push_back(Ticket { sender, properties: message.properties, room_bytes, receipt });
+        lock(&self.tickets).push_back(Ticket {
+            sender,
+            properties: message.properties,
+            long_payload,
+            room_bytes,
+            receipt,
+        });
         link.publish(NAME, sealed).map_err(|_| Close::Stopping)?;
         Ok(routed)
     }
@@ -81,7 +95,8 @@ impl Router {
                     let Ok((message, _)) = wire::unpack(Publish::deserialize(forward.publish.payload), None) else {
                         return;
                     };
-                    let routed = route(Message { properties: ticket.properties, ..message }, ticket.sender);
+                    let payload = ticket.long_payload.as_deref().map_or(message.payload, Bytes::copy_from_slice);
+                    let routed = route(Message { payload, properties: ticket.properties, ..message }, ticket.sender);
                     self.room.add_permits(ticket.room_bytes);
                     let _ = ticket.receipt.send(routed);
                 }
