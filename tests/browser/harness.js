@@ -16,7 +16,9 @@ import { ingress } from "./ingress.js";
 /** Long enough for a loaded machine. */
 const PATIENCE_MS = 60_000;
 /** Set MAHAS_INGRESS to visit every page through a proxy that behaves like Home Assistant's ingress. */
-const BEHIND_INGRESS = Boolean(process.env.MAHAS_INGRESS);
+export const BEHIND_INGRESS = Boolean(process.env.MAHAS_INGRESS);
+/** What `[web]` then needs. */
+export const INGRESS_KEY = BEHIND_INGRESS ? 'ingress_from = "127.0.0.1"' : "";
 
 const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium || command -v chromium-browser");
 const browser = await chromium.launch({ executablePath: String(executablePath).trim() });
@@ -41,9 +43,19 @@ export async function freePort() {
   return port;
 }
 
+/** An empty one, which is removed after the tests. */
+export function folder() {
+  const path = mkdtempSync(join(tmpdir(), "mahas-"));
+  cleanups.push(() => rmSync(path, { recursive: true }));
+  return path;
+}
+
 /** Starts `mahas`, and waits until it has printed something that matches `ready`. */
-export async function mahas(args, ready) {
-  const child = spawn(process.env.MAHAS_BIN ?? "target/debug/mahas", args, { stdio: ["ignore", "pipe", "pipe"] });
+export async function mahas(args, ready, env = {}) {
+  const child = spawn(process.env.MAHAS_BIN ?? "target/debug/mahas", args, {
+    stdio: ["ignore", "pipe", "pipe"],
+    env: { ...process.env, ...env },
+  });
   let output = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (output += text));
   const ended = once(child, "exit");
@@ -54,10 +66,8 @@ export async function mahas(args, ready) {
 }
 
 /** `mahas run` with `tables` added to its configuration, and a client of its broker. */
-export async function daemon(tables, web = BEHIND_INGRESS ? 'ingress_from = "127.0.0.1"' : "", flags = []) {
-  const folder = mkdtempSync(join(tmpdir(), "mahas-"));
-  cleanups.push(() => rmSync(folder, { recursive: true }));
-  const [file, webPort, mqttPort] = [join(folder, "home.toml"), await freePort(), await freePort()];
+export async function daemon(tables, web = INGRESS_KEY, flags = []) {
+  const [file, webPort, mqttPort] = [join(folder(), "home.toml"), await freePort(), await freePort()];
   writeFileSync(
     file,
     `[home]\ntimezone = "Asia/Kathmandu"\ncurrency = "GBP"\nstate_dir = "state"

@@ -44,6 +44,7 @@ export function Welcome({ house: { discovered } }) {
         <li>
           <b>${t("welcome-assign")}</b>
           <p>${t("welcome-assign-more")} <code>mahas init</code></p>
+          <p><a class="button" href="#settings/appliances">${t("setup-new-appliance")}</a></p>
         </li>
         <li>
           <b>${t("welcome-check")}</b>
