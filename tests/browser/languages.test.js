@@ -21,14 +21,12 @@ const house = await daemon(`
 test("reasons and prices follow the browser's language, until another is chosen", async (t) => {
   const page = await visit(t, house.url, { locale: "de-AT" });
   const shown = (text) => page.getByText(text).first().waitFor();
-  await house.retain("living/relay", "OFF");
-  await house.client.publishAsync("living/temperature", "23");
-  await shown(/die Raumtemperatur.* über \d+,\d\s°C/);
+  await shown(/\d\sW von 6000\sW sind frei/);
   await shown(/£\s?0,312|0,312\s£/);
   assert.equal(await page.locator("html").getAttribute("lang"), "de");
 
   await page.getByRole("combobox", { name: "Sprache" }).selectOption("nb");
-  await shown(/rommet.* over \d+,\d\s°C/);
+  await shown(/\d\sW av 6000\sW er ledig/);
   await page.reload();
   await shown("språkmodell");
 });
