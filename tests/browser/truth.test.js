@@ -222,6 +222,18 @@ test("what the house uses is the sum of its sources, and unknown while one of th
   await until("no figure", async () => (await balance())[3] === "?");
 });
 
+test("an acknowledged alarm is folded away, and goes when it clears", async (t) => {
+  const page = await visit(t, house.url);
+  const report = (alarms) => house.retain("mahas/agent/pump/status", { alarms });
+  await report([{ name: "dry", text: "it runs dry" }]);
+  await press(page.getByRole("alert").getByRole("listitem").filter({ hasText: "It runs dry" }), "Acknowledge");
+  const folded = page.getByText("One acknowledged alarm still stands");
+  await folded.waitFor();
+  assert.equal(await page.getByRole("alert").getByText("It runs dry").count(), 0);
+  await report([]);
+  await folded.waitFor({ state: "detached" });
+});
+
 test("watch-only is said above every view", async (t) => {
   const page = await visit(t, (await furnished(["--dry-run"])).url, PHONE);
   for (const view of ["Now", "Controls", "Negotiations"]) {

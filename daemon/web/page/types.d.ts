@@ -7,7 +7,7 @@ type Week = { comfort: Comfort; schedule: Period[] };
 type Override = { type: string; until: string; value?: number; on?: boolean; by_k?: number; limit_w?: number };
 type WayOut = { label: string; topic: string; payload: unknown };
 type Question = { agent: string; problem: string; from?: string; ways_out: WayOut[] };
-type Alarm = { agent: string; name: string; text: string; acknowledged?: boolean };
+type Alarm = { agent: string; name: string; text: string; acknowledged: boolean };
 type Load = { power_w: number; limit_w: number };
 
 interface PeakStanding {

@@ -54,7 +54,7 @@ function Raised({ alarm }) {
   const acknowledge = () => act("POST", "alarms/acknowledge", { agent: alarm.agent, name: alarm.name });
   return html`<li>
     <p><b>${t("banner-about", { who: nameOf(alarm.agent) })}</b> ${sentence(say(alarm, "text"))}</p>
-    ${alarm.acknowledged === false && html`<button onClick=${once(acknowledge)}>${t("banner-acknowledge")}</button>`}
+    ${!alarm.acknowledged && html`<button onClick=${once(acknowledge)}>${t("banner-acknowledge")}</button>`}
   </li>`;
 }
 
