@@ -185,7 +185,11 @@ const ToType = ({ details }) =>
  * @param {{ findings?: Findings, on: string | null, kind?: string }} props
  */
 function Seen({ findings, on, kind = "mqtt" }) {
-  const names = new Set(findings?.devices.filter((one) => one.connection === on).map((one) => one.name));
+  // A wallbox is listed as soon as it has a login, and has connected only once it says something.
+  const isThere = (/** @type {FoundDevice} */ { connection, state }) =>
+    connection === on &&
+    (kind !== "ocpp" || (state.online !== false && (state.plugged_in ?? state.power_w) !== undefined));
+  const names = new Set(findings?.devices.filter(isThere).map((one) => one.name));
   const cause = findings?.fruitless.find((one) => one.connection === on)?.error;
   if (names.size > 0) return html`<p class="seen" role="status">${t("setup-seen", { count: names.size })}</p>`;
   return html`<p class="note" role="status">

@@ -20,11 +20,9 @@ const [NotifyForm, LoginForm] = [formOf("notify", () => notify), formOf("login",
 
 /** It stays in view after a save, so that a test message can follow. @param {SectionProps} props */
 const Notify = (props) =>
-  html`<${NotifyForm}
-      key=${props.setup.revision}
-      ...${props}
-      onward=${{ ...props.onward, go: () => {} }}
-    /><${NotifyTest} />`;
+  html`<${NotifyForm} key=${props.setup.revision} ...${props} onward=${{ ...props.onward, go: () => {} }}>
+    <${NotifyTest} />
+  <//>`;
 
 /** A new password ends every session, and this one need not be asked for it. @param {SectionProps} props */
 const Login = (props) =>

@@ -30,7 +30,14 @@ interface FoundDevice {
   area: string | null;
   connection: string | null;
   device: Table;
-  state: { on?: boolean; power_w?: number; temperature_c?: number; charge_percent?: number };
+  state: {
+    online?: boolean;
+    plugged_in?: boolean;
+    on?: boolean;
+    power_w?: number;
+    temperature_c?: number;
+    charge_percent?: number;
+  };
   used_by: string | null;
   proposal: { kind: string; sensor: string | null; meter: string | null } | null;
 }
