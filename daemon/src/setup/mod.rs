@@ -4,6 +4,7 @@ pub mod connections;
 pub mod diagnosis;
 pub mod draft;
 pub mod interview;
+mod own_address;
 pub mod proposal;
 pub mod reach;
 pub mod secrets;

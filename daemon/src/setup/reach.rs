@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, bail};
 use mahas_broker::{Access, Broker, Role, User};
 use rumqttc::{AsyncClient, ConnectionError};
 use tokio::runtime::Runtime;
 
-use super::secrets;
+use super::{own_address, secrets};
 use crate::client::Endpoint;
 use crate::config::MqttSettings;
 use crate::{Config, commands};
@@ -66,8 +65,7 @@ pub fn host_of(address: SocketAddr) -> String {
     if !address.ip().is_unspecified() {
         return address.ip().to_string();
     }
-    let listed = Command::new("hostname").arg("-I").output().map(|output| output.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&listed).split_whitespace().next().unwrap_or("THIS-MACHINE'S-ADDRESS").to_owned()
+    own_address::find().map_or_else(|| "THIS-MACHINE'S-ADDRESS".to_owned(), |own| own.to_string())
 }
 
 impl OwnBroker {
