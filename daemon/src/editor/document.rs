@@ -10,12 +10,25 @@ const LEADING_KEYS: [&str; 7] = ["kind", "name", "source", "via", "dialect", "to
 /// `before` is what `text` says.
 pub fn rewrite(text: &str, before: &Value, after: &Value) -> Result<String, Refusal> {
     let unreadable = |error: toml_edit::TomlError| Refusal::new(Cause::FileInvalid, error.message());
-    let mut document: DocumentMut = text.parse().map_err(unreadable)?;
-    // In a file of nothing but comments, they would otherwise end up below the first table.
-    let heading = if document.is_empty() { std::mem::take(&mut document).to_string() } else { String::new() };
+    let (heading, tables) = text.split_at(heading_length(text));
+    let mut document: DocumentMut = tables.parse().map_err(unreadable)?;
     align(document.as_table_mut(), before, after, &mut Vec::new(), true)?;
-    let written = heading + &document.to_string();
+    let written = format!("{heading}{document}");
     Ok(if text.contains("\r\n") { written.replace("\r\n", "\n").replace('\n', "\r\n") } else { written })
+}
+
+/// The opening comments are the file's, and stay at its top, except those that touch the first table.
+fn heading_length(text: &str) -> usize {
+    let (mut read, mut heading) = (0, 0);
+    for line in text.split_inclusive('\n') {
+        read += line.len();
+        if line.trim().is_empty() {
+            heading = read;
+        } else if !line.trim_start().starts_with('#') {
+            return heading;
+        }
+    }
+    read
 }
 
 /// `has_header` says that tables with a `[header]` can go in it.
@@ -36,6 +49,8 @@ fn align(
         if value.is_object() && !is_table && has_header && gets_header(path) {
             table.insert(key, Item::Table(Table::new()));
         }
+        let length = value.as_array().map(Vec::len);
+        let lists_tables = value.as_array().is_some_and(|list| list.iter().all(Value::is_object));
         match table.get_mut(key) {
             Some(Item::Table(inner)) if value.is_object() => {
                 let has_header = !inner.is_dotted();
@@ -52,15 +67,30 @@ fn align(
                     inner.fmt();
                 }
             }
-            Some(Item::Value(old)) => {
-                let comments = old.decor().clone();
-                *old = inline(value, path)?;
-                *old.decor_mut() = comments;
+            Some(Item::ArrayOfTables(list)) if length == Some(list.len()) && lists_tables => {
+                for (index, inner) in list.iter_mut().enumerate() {
+                    align(inner, &before[key][index], &value[index], path, false)?;
+                }
             }
+            Some(Item::Value(toml_edit::Value::Array(list))) if length == Some(list.len()) => {
+                for (index, old) in list.iter_mut().enumerate() {
+                    if !is_same(&before[key][index], &value[index]) {
+                        replace(old, &value[index], path)?;
+                    }
+                }
+            }
+            Some(Item::Value(old)) => replace(old, value, path)?,
             _ => drop(table.insert(key, Item::Value(inline(value, path)?))),
         }
         path.pop();
     }
+    Ok(())
+}
+
+fn replace(old: &mut toml_edit::Value, value: &Value, path: &[String]) -> Result<(), Refusal> {
+    let comments = old.decor().clone();
+    *old = inline(value, path)?;
+    *old.decor_mut() = comments;
     Ok(())
 }
 
@@ -166,6 +196,15 @@ from = '23:00'
             "[agents.tank]\nkind = \"water-heater\"\nlitres = 200\nswitch = { dialect = \"shelly\", topic = \"t\" }";
         assert_eq!(edit(FILE, &["agents", "tank"], tank).unwrap(), FILE.replace("[web]", &format!("{table}\n\n[web]")));
         assert_eq!(edit("# Hello.\n", &["agents", "a"], json!({ "b": 1 })).unwrap(), "# Hello.\n[agents.a]\nb = 1\n");
+    }
+
+    #[test]
+    fn comments_outlast_the_first_table_and_a_change_in_their_list() {
+        let text = "# My house.\n\n# Dear.\n[tariff]\na = 1\n[grid]\nband = [\n  10, # frost\n  20,\n]\n\
+                    # Night.\n[[grid.periods]]\nfrom = 23 # bed\n";
+        assert_eq!(edit(text, &["tariff"], Value::Null).unwrap(), text.replace("# Dear.\n[tariff]\na = 1\n", ""));
+        assert_eq!(edit(text, &["grid", "band"], json!([10, 19])).unwrap(), text.replace("20", "19"));
+        assert_eq!(edit(text, &["grid", "periods"], json!([{ "from": 22 }])).unwrap(), text.replace("23", "22"));
     }
 
     #[test]
