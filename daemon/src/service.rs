@@ -54,6 +54,8 @@ pub async fn serve(file: &Path, config: Config, options: Options) -> anyhow::Res
     beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let ending = loop {
         tokio::select! {
+            // The page comes last, so that a queue of slow requests holds up neither a stop nor the watchdog.
+            biased;
             _ = terminate.recv() => break Ending::Stopped,
             _ = interrupt.recv() => break Ending::Stopped,
             () = gateway.failed() => break Ending::Stopped,
@@ -65,7 +67,6 @@ pub async fn serve(file: &Path, config: Config, options: Options) -> anyhow::Res
                 editor.reload(&gateway).await;
                 manager.reloaded();
             }
-            Some(request) = requested.recv() => editor.answer(request, &gateway).await,
             Ok(()) = health.changed(), if !manager.is_started => manager.report(&health.borrow_and_update()),
             _ = beat.tick() => {
                 let health = health.borrow();
@@ -74,6 +75,7 @@ pub async fn serve(file: &Path, config: Config, options: Options) -> anyhow::Res
                     notify(&[NotifyState::Watchdog]);
                 }
             }
+            Some(request) = requested.recv() => editor.answer(request, &gateway).await,
         }
     };
     if ending == Ending::Stopped {
