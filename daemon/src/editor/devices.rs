@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use mahas_drivers::{ClickOutcome, Found, Purpose};
+use mahas_protocol::status::Status;
 use mahas_transports::mdns;
 use mahas_web::setup::{
     Clicked, Devices, FoundDevice, Fruitless, ProposedAgent, Refusal, RefusalCause as Cause, Responder,
@@ -19,6 +20,8 @@ use crate::{Config, Gateway};
 /// The keys by which two tables mean the same device.
 const IDENTITY: [&str; 7] = ["via", "dialect", "topic", "channel", "entity", "charger", "unit_id"];
 const CONNECTING: Duration = Duration::from_secs(2);
+/// No switch is clicked above this share of the limit, since what it draws is not known yet.
+const NEARLY_FULL: f64 = 0.9;
 
 pub async fn list(gateway: &Gateway, running: &Config) -> Result<Devices, Refusal> {
     let (search, running) = (gateway.search().await?, running.clone());
@@ -85,6 +88,9 @@ pub async fn click(table: Value, gateway: &Gateway, running: &Config) -> Result<
     {
         return Err(Refusal::new(Cause::InUse, format_args!("{} steers this switch", agent.id)));
     }
+    if gateway.grid_status().await?.is_some_and(|grid| is_near_limit(&grid, running.is_watch_only())) {
+        return Err(Refusal::new(Cause::NearLimit, "the house is near its limit; switch something off first"));
+    }
     let (report, reported) = oneshot::channel();
     let node = mahas_drivers::click(&switch, |outcome| _ = report.send(outcome));
     let node = node.ok_or_else(|| Refusal::new(Cause::Missing, "give the switch's table").at(&["device"]))?;
@@ -106,6 +112,13 @@ pub async fn click(table: Value, gateway: &Gateway, running: &Config) -> Result<
             Err(Refusal::new(Cause::NotRestored, "it has not confirmed that it is back as it was; go and look"))
         }
     }
+}
+
+fn is_near_limit(grid: &Status, is_watch_only: bool) -> bool {
+    let Some(supply) = &grid.supply else { return false };
+    // Without a meter's reading, a house that is only watched is shown with loads that were never switched on.
+    let is_real = supply.balance.is_some() || !is_watch_only;
+    is_real && grid.power_w.as_f64() > NEARLY_FULL * supply.limit_w.as_f64()
 }
 
 fn read_switch(table: Value) -> Result<mahas_drivers::Devices, String> {

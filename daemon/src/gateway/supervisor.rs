@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
+use mahas_protocol::status::Status;
 use mahas_protocol::{Alarm, Phrased};
 use mahas_store::Store;
 use mahas_web::setup::Refusal;
@@ -44,6 +45,7 @@ pub enum Order {
     Apply(Box<Config>, oneshot::Sender<Result<(), Refusal>>),
     Search(oneshot::Sender<Search>),
     TellSetup(oneshot::Sender<Setup>),
+    TellGrid(oneshot::Sender<Option<Status>>),
 }
 
 pub struct Supervisor {
@@ -202,6 +204,10 @@ impl Supervisor {
                     self.align().await;
                 }
                 drop(done.send(self.search.clone()));
+            }
+            Order::TellGrid(done) => {
+                let status = self.board.notes().grid.clone();
+                drop(done.send(status));
             }
             Order::TellSetup(done) => drop(done.send(Setup::new(self.setup.endpoint.clone(), self.setup.clock))),
         }

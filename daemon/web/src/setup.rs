@@ -186,6 +186,8 @@ pub enum RefusalCause {
     SecretNeeded,
     /// An agent steers the switch, or this is a dry run.
     InUse,
+    /// The house draws nearly all that it may, so no switch is clicked.
+    NearLimit,
     /// The switch did not say how it is, so nothing was sent to it.
     NoAnswer,
     NotSwitched,

@@ -306,6 +306,36 @@ fn devices_behind_new_connections_are_found_and_a_clicked_plug_is_left_as_it_was
 }
 
 #[test]
+fn no_switch_is_clicked_while_the_house_is_near_its_limit() {
+    let daemon = Daemon::new("[grid]\nlimit_w = 3000\nmeter = { dialect = 'generic', topic = 'meter', unit = 'W' }");
+    let (_running, page) = (daemon.start(), Page::of(&daemon));
+    let (probe, plugs) = (daemon.probe(), Plugs::start(&daemon.access, &["hall"]));
+    let draw = |watts: i64| {
+        probe.publish("meter", watts.to_string());
+        probe.wait_latest("mahas/agent/grid/status", |status| status.json()["power_w"] == watts);
+        probe.catch_up();
+    };
+    draw(2900);
+    assert_eq!(page.click(&room("hall")["switch"])["cause"], "near_limit");
+    assert_eq!(plugs.switchings("hall"), 0);
+    draw(500);
+    assert_eq!(page.click(&room("hall")["switch"]), json!({ "was_on": false }));
+}
+
+#[test]
+fn the_catalogue_names_tariffs_that_need_no_more_than_it_asks() {
+    let daemon = Daemon::new("[grid]\nlimit_w = 3000");
+    let (_running, page) = (daemon.start(), Page::of(&daemon));
+    let tariffs = page.get("setup/catalogue")["tariffs"].take();
+    let listed = tariffs.as_array().unwrap().iter().find(|tariff| tariff["name"] == "gb-economy-7").unwrap();
+    let mut tariff = json!({ "name": listed["name"] });
+    for question in listed["asks"].as_array().unwrap() {
+        tariff[question["key"].as_str().unwrap()] = json!(0.2);
+    }
+    assert_eq!(page.edit(json!({ "tariff": tariff }))["config"]["tariff"]["off_peak_per_kwh"], 0.2);
+}
+
+#[test]
 fn a_band_that_is_edited_in_the_file_holds_in_place_of_an_earlier_wish() {
     let tables = heated_rooms(2500, &["hall"]);
     let daemon = Daemon::new(&tables);

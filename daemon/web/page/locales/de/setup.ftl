@@ -57,6 +57,7 @@ setup-refused-login-refused = Der Broker lehnt Benutzername oder Passwort ab.
 setup-refused-password-needed = Wählen Sie zuerst ein Passwort.
 setup-refused-busy = mahas ist beschäftigt. Versuchen Sie es gleich noch einmal.
 setup-refused-in-use = Dieses Gerät lässt sich jetzt nicht testen.
+setup-refused-near-limit = Ihr Haus ist nahe an seiner Grenze. Schalten Sie etwas aus und testen Sie erneut.
 setup-refused-no-answer = Das Gerät antwortet nicht und wurde nicht geschaltet.
 setup-refused-not-switched = Das Gerät hat nicht geschaltet.
 setup-refused-not-restored = Das Gerät hat das Zurückschalten nicht bestätigt. Sehen Sie bitte nach.
@@ -399,7 +400,7 @@ setup-dry-run = Es wurde mit --dry-run gestartet und schaltet nichts, bis es ohn
 setup-steering = mahas steuert
 setup-steering-note = Es schaltet Ihre Geräte nach seinem Plan.
 setup-begin-steering = mahas steuern lassen
-setup-begin-steering-question = Ihre Geräte ab jetzt schalten?
+setup-begin-steering-question = Ihre Geräte ab jetzt schalten? Wünsche, Verlauf und Gelerntes aus der Zeit des Beobachtens werden nicht übernommen.
 setup-begin-watching = Nur beobachten
 setup-begin-watching-question = Steuerung beenden? Jedes Gerät bleibt wie bei einem Stopp von mahas.
 

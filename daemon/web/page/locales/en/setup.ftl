@@ -57,6 +57,7 @@ setup-refused-login-refused = The broker refuses this user name or password.
 setup-refused-password-needed = Choose a password first.
 setup-refused-busy = mahas is busy. Try again in a moment.
 setup-refused-in-use = This device cannot be tested now.
+setup-refused-near-limit = Your home is near its limit. Switch something off, and test again.
 setup-refused-no-answer = The device does not answer, so it was not switched.
 setup-refused-not-switched = The device did not switch.
 setup-refused-not-restored = The device did not confirm that it switched back. Go and look at it.
@@ -399,7 +400,7 @@ setup-dry-run = It was started with --dry-run, and switches nothing until it is 
 setup-steering = mahas is steering
 setup-steering-note = It switches your appliances by its plan.
 setup-begin-steering = Let mahas steer
-setup-begin-steering-question = Switch your appliances from now on?
+setup-begin-steering-question = Switch your appliances from now on? Wishes, history and what mahas has learned while watching are not carried over.
 setup-begin-watching = Only watch
 setup-begin-watching-question = Stop steering? Each appliance is left as when mahas stops.
 

@@ -57,6 +57,7 @@ setup-refused-login-refused = Le broker refuse cet identifiant ou ce mot de pass
 setup-refused-password-needed = Choisissez d’abord un mot de passe.
 setup-refused-busy = mahas est occupé. Réessayez dans un instant.
 setup-refused-in-use = Cet appareil ne peut pas être testé maintenant.
+setup-refused-near-limit = Votre logement est proche de sa limite. Éteignez un appareil, puis refaites le test.
 setup-refused-no-answer = L’appareil ne répond pas ; il n’a pas été commuté.
 setup-refused-not-switched = L’appareil n’a pas commuté.
 setup-refused-not-restored = L’appareil n’a pas confirmé son retour à l’état initial. Allez le vérifier.
@@ -399,7 +400,7 @@ setup-dry-run = Il a été lancé avec --dry-run et ne commute rien tant qu’il
 setup-steering = mahas pilote
 setup-steering-note = Il commande vos équipements selon son plan.
 setup-begin-steering = Laisser mahas piloter
-setup-begin-steering-question = Commander vos équipements dès maintenant ?
+setup-begin-steering-question = Commander vos équipements dès maintenant ? Les souhaits, l’historique et les acquis de la période d’observation ne sont pas repris.
 setup-begin-watching = Seulement observer
 setup-begin-watching-question = Arrêter le pilotage ? Chaque équipement est laissé comme à l’arrêt de mahas.
 

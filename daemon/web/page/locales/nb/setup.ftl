@@ -57,6 +57,7 @@ setup-refused-login-refused = Brokeren avviser brukernavnet eller passordet.
 setup-refused-password-needed = Velg et passord først.
 setup-refused-busy = mahas er opptatt. Prøv igjen om litt.
 setup-refused-in-use = Denne enheten kan ikke testes nå.
+setup-refused-near-limit = Hjemmet ditt er nær grensen. Slå av noe, og test på nytt.
 setup-refused-no-answer = Enheten svarer ikke, så den ble ikke slått om.
 setup-refused-not-switched = Enheten slo ikke om.
 setup-refused-not-restored = Enheten bekreftet ikke at den slo tilbake. Gå og se til den.
@@ -399,7 +400,7 @@ setup-dry-run = Den ble startet med --dry-run og styrer ingenting før den start
 setup-steering = mahas styrer
 setup-steering-note = Den styrer apparatene dine etter planen.
 setup-begin-steering = La mahas styre
-setup-begin-steering-question = Styre apparatene dine fra nå av?
+setup-begin-steering-question = Styre apparatene dine fra nå av? Ønsker, historikk og det mahas har lært mens den så på, blir ikke med.
 setup-begin-watching = Bare følg med
 setup-begin-watching-question = Slutte å styre? Hvert apparat etterlates som når mahas stopper.
 

@@ -57,6 +57,7 @@ setup-refused-login-refused = De broker weigert deze gebruikersnaam of dit wacht
 setup-refused-password-needed = Kies eerst een wachtwoord.
 setup-refused-busy = mahas is bezig. Probeer het zo opnieuw.
 setup-refused-in-use = Dit apparaat kan nu niet worden getest.
+setup-refused-near-limit = Je huis zit dicht bij zijn limiet. Zet iets uit en test opnieuw.
 setup-refused-no-answer = Het apparaat antwoordt niet en is niet geschakeld.
 setup-refused-not-switched = Het apparaat schakelde niet.
 setup-refused-not-restored = Het apparaat bevestigde niet dat het terugschakelde. Ga even kijken.
@@ -399,7 +400,7 @@ setup-dry-run = Het is gestart met --dry-run en schakelt niets tot het zonder wo
 setup-steering = mahas stuurt
 setup-steering-note = Het schakelt je toestellen volgens zijn plan.
 setup-begin-steering = Laat mahas sturen
-setup-begin-steering-question = Je toestellen vanaf nu schakelen?
+setup-begin-steering-question = Je toestellen vanaf nu schakelen? Wensen, geschiedenis en wat mahas tijdens het meekijken heeft geleerd gaan niet mee.
 setup-begin-watching = Alleen meekijken
 setup-begin-watching-question = Stoppen met sturen? Elk toestel blijft achter zoals wanneer mahas stopt.
 
