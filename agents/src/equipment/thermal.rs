@@ -279,7 +279,7 @@ impl Thermal<'_> {
         let dearer = (slot..plan.slots.len()).find(differs).filter(|&later| price(later) > price(slot));
         match dearer {
             _ if (self.level - edge.0) * self.sign() < 2.0 * self.tolerance => Reason::OnToReach { edge },
-            _ if plan.is_own_power(slot) => Reason::EarlyOnOwnPower,
+            _ if plan.power(slot) > Watts::ZERO && plan.is_own_power(slot) => Reason::EarlyOnOwnPower,
             Some(later) => Reason::EarlyBeforeDearer { clock: situation.home.time_of_day(plan.slots[later].start) },
             None => Reason::EarlyToBeReady,
         }

@@ -71,7 +71,7 @@ function App() {
     </main>
     <footer>
       <${SignOut} />
-      mahas ${live?.house.version} · <a href="api/openapi.json">API</a> ·
+      mahas ${live?.house.version} · <a href="api/openapi.json">API</a> ·${" "}
       <a href="vendor/LICENSES.txt">${t("frame-licences")}</a>
       <${LanguageChooser} />
     </footer>
