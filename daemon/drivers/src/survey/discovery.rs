@@ -106,6 +106,8 @@ struct Search {
     finder: Option<&'static Finder>,
     /// What came of the last question: `None` if nothing yet.
     outcome: Option<Result<(), String>>,
+    /// The connection has replied to somebody, if only with a failure.
+    is_served: bool,
 }
 
 impl Discovery {
@@ -139,6 +141,10 @@ impl Discovery {
         if Self::can_search(kind) {
             return self.search(connection, kind).into_iter().collect();
         }
+        // Questions that came before the connection was being served are lost.
+        if self.searches.iter().any(|search| search.route.connection == connection && !search.is_served) {
+            self.forget(connection);
+        }
         let usual = guesses::usual(connection, kind, peers);
         if !usual.is_empty() {
             self.note_search(Route::new(connection, DISCOVERY), None);
@@ -148,7 +154,7 @@ impl Discovery {
 
     fn note_search(&mut self, route: Route, finder: Option<&'static Finder>) {
         if self.searches.iter().all(|search| search.route.connection != route.connection) {
-            self.searches.push(Search { route, finder, outcome: None });
+            self.searches.push(Search { route, finder, outcome: None, is_served: false });
         }
     }
 
@@ -191,7 +197,8 @@ impl Discovery {
 
     fn hear_connection(&mut self, now: Now, message: &Message) -> Vec<Message> {
         let (body, mut findings) = (payload::read(message), Findings::default());
-        for Search { route, finder, outcome } in &mut self.searches {
+        for Search { route, finder, outcome, is_served } in &mut self.searches {
+            *is_served |= message.topic.split('/').skip(2).take(2).eq([route.connection.as_str(), "from"]);
             let Some((heard, finder)) = route.heard(message, &body).zip(*finder) else { continue };
             if let Heard::Reply(Reply { outcome: answer, .. }) = &heard {
                 *outcome = Some(answer.as_ref().map(drop).map_err(|failure| payload::clipped(&failure.to_string())));
