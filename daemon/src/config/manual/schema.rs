@@ -36,8 +36,6 @@ struct File {
     mqtt: Option<MqttSettings>,
     /// The page and its API.
     web: Option<mahas_web::Settings>,
-    /// Messages to the owner.
-    notify: Option<mahas_notify::Settings>,
     /// Turns on MQTT discovery.
     home_assistant: Option<mahas_home_assistant::Settings>,
     /// Messages to the owner.
