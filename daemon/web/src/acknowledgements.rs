@@ -30,6 +30,7 @@ impl Validate for AlarmId {
 
 /// The house as the page gets it.
 #[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Snapshot")]
 pub(crate) struct Overview {
     #[serde(flatten)]
     house: Phrased<Snapshot>,
