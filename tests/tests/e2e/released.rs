@@ -47,13 +47,13 @@ const READ: [(&str, &str); 10] = [
         "version now timezone currency connected dry_run grid agents parts alarms questions tariff weather credits \
          discovered buttons",
     ),
-    ("agents/living", "id presence invites_orders status device place"),
+    ("agents/living", "id online kind invites_orders status device place"),
     ("plan", "negotiation made slots limit_w base_w grid_w cost agents"),
     ("trail", "0/at 0/power_w 0/limit_w"),
     ("orders", "0/number 0/service 0/status"),
     (
         "negotiations",
-        "0/id 0/mechanism 0/number 0/started 0/routine 0/changes 0/steps/0/from 0/steps/0/kind 0/steps/0/text",
+        "0/id 0/mechanism 0/number 0/started 0/routine 0/changes 0/steps/0/from 0/steps/0/type 0/steps/0/text",
     ),
     ("history/energy?period=month&from=2020-01-01&to=2040-01-01", "0/start 0/agent 0/drawn_kwh 0/supplied_kwh 0/cost"),
     ("history/levels/living?ALWAYS", "0/at 0/measured 0/predicted"),
