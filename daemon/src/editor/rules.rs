@@ -48,11 +48,18 @@ fn check_key(path: &[String], value: &Value, shown: &Value, edited: &Value) -> R
     }
     let is_file = match key.as_str() {
         _ if value.is_object() => false,
+        // The reader takes a list for a table's values in their order, which would name a file without its key.
+        _ if value.is_array() && is_table_with_files(path) => true,
         "path" => FORECASTS.contains(&path[0].as_str()),
         "profile" => value.as_str().is_some_and(|name| name.ends_with(".toml")),
         key => tables::names_a_file(key),
     };
     if is_file && is_new { Err(file_only(path)) } else { Ok(()) }
+}
+
+fn is_table_with_files(path: &[String]) -> bool {
+    let path: Vec<&str> = path.iter().map(String::as_str).collect();
+    matches!(path[..], [_] | ["mqtt", "tls"] | ["mqtt", "users", _] | ["notify", _] | ["connections", _, "chargers", _])
 }
 
 fn leads_elsewhere(before: &Value, after: &Value) -> bool {
@@ -112,6 +119,8 @@ mod tests {
             ("weather.path", json!("other")),
             ("agents.pump.switch.profile", json!("../other.toml")),
             ("weather.url", json!("http://other")),
+            ("solar", json!(["forecast-solar", "http://other", "", "other"])),
+            ("notify.ntfy", json!(["http://other", "", "other"])),
         ];
         for (key, value) in edits {
             assert_eq!(try_edit(key, value, false), Err((Cause::FileOnly, key.into())));
