@@ -82,7 +82,12 @@ fn every_family_is_shed_and_is_counted_while_it_refuses() {
     let (mut running, probe) = (daemon.start(), daemon.probe());
     house.wait_until_heating();
 
-    house.plugs.iter().for_each(|plug| plug.state().firmware.locked = true);
+    // On a busy machine one may be paused for a moment, and would be locked off.
+    house.wait_for_each("to be locked on", |plug| {
+        let firmware = &mut plug.state().firmware;
+        firmware.locked = firmware.on;
+        firmware.locked
+    });
     house.set_overload(true);
     house.wait_for_each("to be told again", |plug| plug.state().refusals >= 2);
     assert!(house.plugs.iter().all(|plug| state(&probe, plug)["setting"]["high_w"] == 1000));
