@@ -23,7 +23,7 @@ const RESTLESS_SPACING: Duration = Duration::from_mins(5);
 const ROUTINE_HISTORY: Duration = Duration::from_mins(5);
 const SMALL_BYTES: usize = 2048;
 /// Devices update their retained messages all day, and say them again soon enough. So all updates go in one write.
-const DEVICE_UPDATES: Duration = Duration::from_mins(15);
+const DEVICE_UPDATES: Duration = Duration::from_hours(1);
 /// What the owner retains here is said only once.
 const OWN_TOPICS: &str = "mahas/";
 const OWN_SPACING: Duration = Duration::from_secs(300);
@@ -221,7 +221,7 @@ mod tests {
     }
 
     #[test]
-    fn the_retained_updates_of_all_devices_share_one_write_in_a_quarter_hour() {
+    fn the_retained_updates_of_all_devices_share_one_write_in_an_hour() {
         let (start, mut pending, mut writes) = (Instant::now(), Pending::default(), Vec::new());
         for second in 0..4 * 3600 {
             let now = start + Duration::from_secs(second);
@@ -232,7 +232,7 @@ mod tests {
                 pending.set(now, Key::Retained(format!("tele/{topic}")), Some(second.to_string().into()));
             }
         }
-        assert!(writes.len() == 16 && writes.iter().all(|(_, topics)| *topics == 40), "{writes:?}");
+        assert!(writes.len() == 4 && writes.iter().all(|(_, topics)| *topics == 40), "{writes:?}");
     }
 
     #[test]
