@@ -47,6 +47,10 @@ impl Agent {
         self.wanted = offer.options.first().map_or(Watts::ZERO, |option| option.power_w);
         self.is_shed &=
             self.wanted > Watts::ZERO || self.relay.resting_until(cx.now.steady, self.is_wished()).is_some();
+        if !self.situation.running && offer.options.iter().all(|option| option.power_w == Watts::ZERO) {
+            // The decision will take the grant away. A start on it meanwhile would be cut, and then have to rest.
+            self.situation.granted = self.situation.granted.map(|granted| granted.min(Watts::ZERO));
+        }
         let proposal =
             Proposal { negotiation: Some(request.negotiation), round: Some(request.round), complete: true, ..offer };
         cx.publish(

@@ -1,4 +1,4 @@
-//! The kinds of equipment. A new kind is one file here and one line in the list below.
+//! The kinds of equipment. A new kind is one file here, its `mod` line, and a line in the list below.
 
 use std::borrow::Cow;
 
