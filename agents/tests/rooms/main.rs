@@ -2,6 +2,7 @@
 
 mod home;
 mod physics;
+mod starting;
 
 use mahas_protocol::device::Roles;
 use serde_json::{Value, json};

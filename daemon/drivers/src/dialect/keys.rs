@@ -33,7 +33,8 @@ const LONGEST_TOPIC: usize = 512;
 ///
 /// - **Tasmota** has `PowerDelta` set to 20 W, and `PulseTime` used before firmware 13.4. For a heater set
 ///   `PowerOnState 0`, and for a dimmer `SaveData 3600`.
-/// - **Shelly** needs RPC over MQTT and its notifications, which are on by default.
+/// - **Shelly** needs RPC over MQTT and its notifications, which are on by default. A Gen1 has no dead-man timer on
+///   MQTT, unless you set one in it and say `timer = "device"`.
 /// - **Zigbee2MQTT** needs `availability` and `last_seen`. A valve is a set-point in `C`; a pilot wire is a switch with
 ///   `field = "pilot_wire_mode"`.
 /// - **A ZLinky** reports once a minute until you reconfigure it, so an overload is met that late.
