@@ -15,7 +15,7 @@ impl Watts {
     /// Far beyond any home, and low enough that no sum overflows.
     pub const MAX: Self = Self(10_000_000);
 
-    /// More than any home's connection carries. Drivers take a reading beyond it for a fault.
+    /// More than any home's connection carries. In a home, a reading beyond it is a fault, such as a wrapped counter.
     pub const LARGEST_CONNECTION: Self = Self(500_000);
 
     pub const fn new(watts: i64) -> Self {

@@ -174,7 +174,7 @@ impl Agent {
         let DeviceState { online, setting, button, least_w, .. } = state;
         let before = std::mem::replace(&mut self.situation.device, Device { online, setting, button, least_w });
         self.relay.follow(now, state.switched, self.situation.granted.is_some());
-        let was_plugged_in = self.situation.plugged_in();
+        let (was_plugged_in, was_blind) = (self.situation.plugged_in(), self.situation.is_blind());
         let renewed = self.situation.readings.hear(now, &state, retained);
         self.sense(&renewed);
         if let Some(press) =
@@ -187,7 +187,9 @@ impl Agent {
             self.ask_for_plan(cx);
             self.offer_again(cx);
         }
-        if !self.helped && self.needs_help() {
+        // Its last proposal was a guess, and need not stand for a whole period.
+        let knows_better = was_blind && !self.situation.is_blind() && self.wants_more(&self.offer());
+        if !self.helped && (knows_better || self.needs_help()) {
             self.ask_for_negotiation(cx);
         }
     }

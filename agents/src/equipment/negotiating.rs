@@ -83,11 +83,14 @@ impl Agent {
     /// Whether it is, or is about to be, so badly off that the next period is too long to wait.
     pub(super) fn needs_help(&self) -> bool {
         let offer = self.offer();
-        let (best, without) =
-            (offer.options.first(), offer.options.iter().find(|option| option.power_w == Watts::ZERO));
-        // What was asked for and not given is not helped by asking again.
-        best.is_some_and(|best| best.power_w > self.wanted.max(self.situation.granted.unwrap_or_default()))
-            && without.is_some_and(|without| without.satisfaction.get() < self.rules.help_below)
+        let without = offer.options.iter().find(|option| option.power_w == Watts::ZERO);
+        self.wants_more(&offer) && without.is_some_and(|without| without.satisfaction.get() < self.rules.help_below)
+    }
+
+    /// More than it last asked for, since what was not given then is not helped by asking again.
+    pub(super) fn wants_more(&self, offer: &Proposal) -> bool {
+        let had = self.wanted.max(self.situation.granted.unwrap_or_default());
+        offer.options.first().is_some_and(|best| best.power_w > had)
     }
 
     pub(super) fn ask_for_negotiation(&mut self, cx: &mut Context) {

@@ -131,6 +131,11 @@ impl Situation {
         all().filter(move |(_, level)| self.roles.sensor && (unheard || level.has_reported()))
     }
 
+    /// Its sensor has yet to say anything that it steers by.
+    pub(super) fn is_blind(&self) -> bool {
+        self.roles.sensor && self.watched().all(|(_, level)| !level.has_reported())
+    }
+
     /// The sensor has had its time to give a trusted value and has not, or is frozen. Waiting will not help.
     pub fn is_sensor_lost(&self) -> bool {
         self.watched().any(|(_, level)| level.is_lost(self.now.steady))

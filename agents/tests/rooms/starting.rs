@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::home::switched;
 
-/// The watts that a cold room's plug is told when its sensor first speaks, while it holds power that was set aside.
-fn commanded(has_offered_it_back: bool) -> Watts {
+/// What a room sends on `topic` when its sensor first speaks, while it holds power that was set aside.
+fn last_sent(topic: &'static str, celsius: f64, has_offered_it_back: bool) -> Option<Message> {
     let kind = Kind::parse("room", &json!({ "power_w": 1000 })).unwrap();
     let room = AgentSettings { id: "a".parse().unwrap(), common: CommonSettings::default(), kind, roles: switched() };
     let house = House {
@@ -21,7 +21,7 @@ fn commanded(has_offered_it_back: bool) -> Watts {
         agents: Vec::new(),
     };
     let mut bus = Bus::new(Timestamp::UNIX_EPOCH);
-    bus.tap(|topic| topic == "mahas/device/a/set");
+    bus.tap(move |sent| sent == topic);
     bus.start([house.agent(&room)]);
     let mut send = |topic: &str, payload: Value| {
         bus.inject(Message::json(format!("mahas/{topic}"), &payload));
@@ -35,12 +35,22 @@ fn commanded(has_offered_it_back: bool) -> Watts {
         let request = json!({ "type": "request", "negotiation": 2, "round": 1, "period_s": 15, "satisfaction": 100 });
         send("emergency/demand/grid", request);
     }
-    state["temperature_c"] = json!(12);
+    state["temperature_c"] = json!(celsius);
     send("device/a/state", state);
-    bus.take_tapped().pop().map_or(Watts::ZERO, |(_, set)| set.parse::<DeviceSet>().unwrap().power_w)
+    bus.take_tapped().pop().map(|(_, message)| message)
 }
 
 #[test]
 fn a_room_does_not_start_on_a_grant_that_it_has_offered_back() {
+    let commanded = |has_offered_it_back| {
+        let set = last_sent("mahas/device/a/set", 12.0, has_offered_it_back);
+        set.map_or(Watts::ZERO, |set| set.parse::<DeviceSet>().unwrap().power_w)
+    };
     assert_eq!((commanded(false), commanded(true)), (Watts::new(1000), Watts::ZERO));
+}
+
+#[test]
+fn a_first_reading_that_calls_for_heat_asks_for_a_negotiation() {
+    let asks = |celsius| last_sent("mahas/emergency/demand/a", celsius, true).is_some();
+    assert_eq!((asks(19.0), asks(21.9)), (true, false));
 }

@@ -1,6 +1,6 @@
 //! One device in one role: whether it can be reached, and what it has just said.
 
-use mahas_protocol::{Alarms, Instant, Message, matches};
+use mahas_protocol::{Alarms, Instant, Message, Watts, matches};
 use serde_json::Value;
 
 use crate::device::{Device, Keys, Quantity, Role, Unit};
@@ -86,6 +86,12 @@ impl DeviceLink {
             meters: false,
             has_exported: false,
         }
+    }
+
+    /// For the meter of a connection with this limit.
+    pub fn guarding(mut self, limit: Watts) -> Self {
+        self.combiner.allow_for(limit);
+        self
     }
 
     pub fn hear(&mut self, now: Instant, message: &Message) -> Option<News> {

@@ -5,8 +5,7 @@ use std::time::Duration;
 use mahas_protocol::{Instant, Watts};
 
 use crate::currents::Currents;
-use crate::device::Quantity;
-use crate::report::{Flows, Report, is_possible};
+use crate::report::{Flows, Report};
 
 /// An export this old no longer offsets an import: some meters leave it out while it is zero.
 const EXPORT_HOLDS: Duration = Duration::from_secs(12);
@@ -16,6 +15,8 @@ const SAME_BURST: Duration = Duration::from_secs(2);
 const TOTAL_HOLDS: Duration = Duration::from_secs(12);
 /// A phase that carried power and has been quiet this long makes the sum doubtful.
 const PHASE_HOLDS: Duration = Duration::from_secs(120);
+/// As a multiple of the limit. A breaker trips at once above this, so no meter gets to report it.
+const LARGEST_OVERLOAD: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Reading {
@@ -35,8 +36,8 @@ struct Line {
 
 impl Line {
     /// Says whether there was news.
-    fn update(&mut self, now: Instant, flows: Flows) -> bool {
-        let stamped = |watts: Option<f64>| watts.filter(|&watts| is_possible(Quantity::Power, watts)).zip(Some(now));
+    fn update(&mut self, now: Instant, flows: Flows, most: Watts) -> bool {
+        let stamped = |watts: Option<f64>| watts.filter(|watts| watts.abs() <= most.as_f64()).zip(Some(now));
         let (import, export) = (stamped(flows.import), stamped(flows.export));
         self.import = import.or(self.import);
         self.export = export.or(self.export);
@@ -66,6 +67,8 @@ pub(crate) struct Combiner {
     behind: [bool; 3],
     currents: Currents,
     invert: bool,
+    /// A reading beyond this is a fault, such as a wrapped counter.
+    most: Watts,
     /// The owner named three phases, so a sum of fewer is not the whole.
     needs_all_phases: bool,
     /// Some phase has come twice, so those that have not come are not there.
@@ -74,19 +77,24 @@ pub(crate) struct Combiner {
 
 impl Combiner {
     pub fn new(invert: bool, needs_all_phases: bool) -> Self {
-        Self { invert, needs_all_phases, ..Self::default() }
+        Self { invert, needs_all_phases, most: Watts::LARGEST_CONNECTION, ..Self::default() }
+    }
+
+    /// At a site that is larger than a home, an overload must still count as a reading.
+    pub fn allow_for(&mut self, limit: Watts) {
+        self.most = self.most.max(limit.scaled(LARGEST_OVERLOAD));
     }
 
     /// Each part gives a reading at once, with the latest of the others, so that an overload waits for nothing.
     pub fn update(&mut self, now: Instant, report: &Report) -> Option<Reading> {
         let (total_before, phases_before) = (self.total.net(), self.phases.map(|line| line.net()));
-        let has_total = self.total.update(now, report.total);
+        let has_total = self.total.update(now, report.total, self.most);
         let mut news = has_total;
         let signed_phases = self.currents.sign(now, report, self.total.net().zip(self.total.age(now)));
         let mut live_phases = report.phases.map(|flows| flows != Flows::default());
         for ((line, flows), live) in self.phases.iter_mut().zip(signed_phases).zip(&mut live_phases) {
             self.came_round |= line.import.is_some() && flows.import.is_some();
-            let updated = line.update(now, flows);
+            let updated = line.update(now, flows, self.most);
             *live &= updated && line.import.is_some() && !(report.cached || report.old_power);
             news |= updated;
         }

@@ -2,12 +2,11 @@
 
 use serde_json::Value;
 
+use mahas_protocol::Watts;
 use mahas_protocol::device::MeterTariff;
 
 use crate::device::Quantity;
 
-/// Far above any home's connection, and below what a wrapped 32-bit counter gives.
-const MOST_WATTS: f64 = 500_000.0;
 /// What a DS18B20 says before its first conversion.
 const PROBE_STARTING_C: f64 = 85.0;
 
@@ -98,7 +97,8 @@ impl Report {
 
 pub(crate) fn is_possible(quantity: Quantity, value: f64) -> bool {
     match quantity {
-        Quantity::Power => value.abs() <= MOST_WATTS,
+        // What is possible at this site is for the `Combiner` to say.
+        Quantity::Power => value.abs() <= Watts::MAX.as_f64(),
         Quantity::Energy => (0.0..1e9).contains(&value),
         Quantity::Temperature | Quantity::OutsideTemperature | Quantity::TankTemperature => {
             (-50.0..=100.0).contains(&value) && value != PROBE_STARTING_C

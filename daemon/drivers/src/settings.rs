@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use mahas_protocol::device::{Equipment, Fallback, Roles, SetpointKind};
-use mahas_protocol::{AgentId, Invalid};
+use mahas_protocol::{AgentId, Invalid, Watts};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
@@ -308,35 +308,45 @@ enum Sensors {
 
 /// `[grid] meter`.
 #[derive(Clone, Debug, PartialEq, JsonSchema)]
-pub struct Meter(Device);
+#[schemars(transparent)]
+pub struct Meter {
+    device: Device,
+    #[schemars(skip)]
+    limit: Watts,
+}
 
 impl<'de> Deserialize<'de> for Meter {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(Device::deserialize(deserializer)?.in_role(Role::Meter)))
+        Ok(Self { device: Device::deserialize(deserializer)?.in_role(Role::Meter), limit: Watts::ZERO })
     }
 }
 
 impl Meter {
+    /// Names the connection's limit, so that a site larger than a home has its readings believed.
+    pub fn guarding(self, limit: Watts) -> Self {
+        Self { limit, ..self }
+    }
+
     /// As [`Devices::load`].
     pub fn load(&mut self, read_file: &dyn Fn(&str) -> Result<String, String>) -> Result<(), Invalid> {
-        self.0.load(read_file)?;
-        self.0 = self.0.clone().in_role(Role::Meter);
+        self.device.load(read_file)?;
+        self.device = self.device.clone().in_role(Role::Meter);
         Ok(())
     }
 
     pub fn need(&self) -> Option<Need<'_>> {
-        self.0.need(Role::Meter)
+        self.device.need(Role::Meter)
     }
 
     pub fn check(&self) -> Result<(), Invalid> {
-        self.0.check(Role::Meter)?;
-        let power = self.0.picked(Role::Meter) == Some(Quantity::Power);
+        self.device.check(Role::Meter)?;
+        let power = self.device.picked(Role::Meter) == Some(Quantity::Power);
         Invalid::unless(power, "unit", "the mains meter must give power, not energy")
     }
 
     /// Whether its state says which price holds.
     pub fn tells_tariff(&self) -> bool {
-        self.0.keys.dialect() == "linky"
+        self.device.keys.dialect() == "linky"
     }
 
     /// The key of the role in which `devices` has this very device, whose power would count as the house's and as
@@ -344,12 +354,12 @@ impl Meter {
     pub fn role_among(&self, devices: &Devices, has_relay: bool) -> Option<&'static str> {
         let gauge = |role, device: &Device| (device.via.clone(), device.keys.gauge(device, role));
         // Shelly's clamp meters go by names such as shellyem3-… and shellyproem50-….
-        let place = self.0.keys.place();
+        let place = self.device.keys.place();
         let model = place.rsplit('/').next().and_then(|name| name.strip_prefix("shelly")?.split('-').next());
         let has_relay = has_relay || model.is_some_and(|model| model.contains("em"));
         let mut measuring =
             devices.all().filter(|&(role, _)| role == Role::Meter || role == Role::Switch && !has_relay);
-        measuring.find(|&(role, device)| gauge(role, device) == gauge(Role::Meter, &self.0)).map(|(role, _)| role.key())
+        measuring.find(|&(role, device)| gauge(role, device) == gauge(Role::Meter, &self.device)).map(|(role, _)| role.key())
     }
 
     /// The topics on which the meter takes commands, which no other device may write to.
@@ -364,7 +374,7 @@ impl Meter {
 
     pub(crate) fn link(&self) -> DeviceLink {
         DeviceLink::new(Setup {
-            device: self.0.clone(),
+            device: self.device.clone(),
             keys: (),
             role: Role::Meter,
             agent: AgentId::grid(),
@@ -373,5 +383,6 @@ impl Meter {
             fallback: Fallback::Off,
             deadman: Duration::ZERO,
         })
+        .guarding(self.limit)
     }
 }

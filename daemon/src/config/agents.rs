@@ -109,10 +109,6 @@ impl Config {
     pub(crate) fn warnings(&self) -> Vec<String> {
         let mut warnings = self.forecasts.warnings();
         warnings.extend(self.tariff_warning());
-        if self.house.metered && self.house.grid.limit_w > Watts::LARGEST_CONNECTION {
-            let most = Watts::LARGEST_CONNECTION;
-            warnings.push(format!("a reading above {most} is taken for a fault, so the meter cannot guard this limit"));
-        }
         // Twelve valves of one make get one line.
         let mut shared: Vec<(String, Vec<&str>)> = Vec::new();
         for (agent, Wiring { devices, .. }) in self.agents() {

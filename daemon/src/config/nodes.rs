@@ -43,6 +43,7 @@ impl Config {
             }),
         ];
         if let Some(meter) = self.meter.clone().filter(|_| runs(self.meter_elsewhere.driver)) {
+            let meter = meter.guarding(self.house.grid.limit_w);
             all.push(Blueprint::of(Stage::DriverFallingOn, meter, mahas_drivers::mains_driver).on(Lane::Resource));
         }
         for (index, (agent, wiring)) in self.agents().enumerate() {

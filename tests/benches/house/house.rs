@@ -8,8 +8,7 @@ use std::time::{Duration, Instant};
 
 use mahas_tests::{Daemon, Heard, PATIENCE, Probe, Process};
 
-/// Small, since a reading above 500 kW counts as impossible.
-const HEATER_W: usize = 400;
+const HEATER_W: usize = 1000;
 /// The resource agent negotiates at most twice a second in the long run.
 const BETWEEN_NEGOTIATIONS: Duration = Duration::from_millis(550);
 const BETWEEN_SAMPLES: Duration = Duration::from_millis(200);

@@ -266,3 +266,14 @@ fn the_currents_of_any_meter_get_their_directions() {
     );
     assert_eq!((rig.watts(), phases(&rig)), (Some(-460), [-5060, 4600, 0]));
 }
+
+#[test]
+fn what_is_a_fault_in_a_home_is_a_reading_at_a_larger_site() {
+    let read = |limit_w, payload| {
+        let meter: mahas_drivers::Meter = toml::from_str("dialect = 'generic'\ntopic = 'm'\nunit = 'W'").unwrap();
+        let mut rig = Rig::of(mahas_drivers::mains_driver(&meter.guarding(mahas_protocol::Watts::new(limit_w))));
+        rig.hear("m", payload).watts()
+    };
+    assert_eq!([read(9000, "499000"), read(9000, "1100000")], [Some(499_000), None]);
+    assert_eq!([read(1_000_000, "1100000"), read(1_000_000, "4294967")], [Some(1_100_000), None]);
+}
