@@ -23,6 +23,11 @@ pub fn dot(left: &[f64], right: &[f64]) -> f64 {
 }
 
 #[inline]
+pub fn dot_abs(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(left, right)| (left * right).abs()).sum()
+}
+
+#[inline]
 pub fn add_scaled(sum: &mut [f64], factor: f64, values: &[f64]) {
     sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
 }

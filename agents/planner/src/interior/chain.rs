@@ -8,10 +8,10 @@ use std::array::from_fn;
 
 use mahas_protocol::anticipation::{MOST_LEVELS, Series};
 
-use super::Variables;
 use super::algebra::{Matrix, Vector, congruent, identity, inner, product, times, transposed};
-use super::newton::{Block, Entry};
+use super::block::{Block, Entry, Structure};
 use super::response::Lanes;
+use super::variables::Variables;
 use crate::programme::{Chain, Programme};
 
 /// So stiff that a flow stays at 0, yet finite, so that it needs no case of its own.
@@ -20,6 +20,9 @@ const CLOSED: f64 = 1e30;
 const START: f64 = 0.3;
 /// The scale of a level that no flow can move.
 const LEAST_STRIDE: f64 = 1e-3;
+/// A limit is one bound against those of all the stores under it. Unless its barrier grows with their number, they
+/// push the iterates against it early, and steps stay short.
+const WEIGHT_PER_MEMBER: f64 = 0.15;
 
 struct Stage<const N: usize> {
     keep: Matrix<N>,
@@ -54,30 +57,29 @@ struct Riccati<const N: usize> {
 }
 
 /// `members` are a balance, a flow and its weight there.
-pub fn block(
-    programme: &Programme,
-    chain: &Chain,
-    members: &[(usize, usize, &Series<f64>)],
-    variables: &mut Variables,
-    entries: &mut Vec<Entry>,
-) -> Box<dyn Block> {
-    let (flows, mut loads) = (chain.flows.len(), Vec::new());
+pub fn block(programme: &Programme, chain: &Chain, members: &[(usize, usize, &Series<f64>)]) -> Block {
+    let (flows, most) = (chain.flows.len(), programme.slots * members.len());
+    let (mut entries, mut loads) = (Vec::with_capacity(most), Vec::with_capacity(most));
     for slot in 0..programme.slots {
         for &(balance, flow, weight) in members.iter().filter(|member| chain.flows[member.1][slot].is_open()) {
             let (stage, weight) = (slot * flows + flow, weight.at(slot));
             let row = slot * programme.balances.len() + balance;
-            entries.push(Entry { variable: (variables.values.len() + stage) as u32, row: row as u32, weight });
+            entries.push(Entry { variable: stage as u32, row: row as u32, weight });
             loads.push(Load { stage, balance, weight });
         }
     }
     loads.sort_by_key(|load| load.stage);
-    let goals = add_variables(chain, programme.slots, variables);
-    match chain.order {
+    let (weight, count) =
+        ((WEIGHT_PER_MEMBER * chain.settles as f64).max(1.0), 2 * (programme.slots * flows + chain.goals.len()));
+    let mut variables = Variables::new(programme.cent, weight, count, count + chain.bounds.len());
+    let goals = add_variables(chain, programme.slots, &mut variables);
+    let structure: Box<dyn Structure> = match chain.order {
         0 => Box::new(Riccati::<0>::new(chain, programme.slots, loads, goals)),
         1 => Box::new(Riccati::<1>::new(chain, programme.slots, loads, goals)),
         2 => Box::new(Riccati::<2>::new(chain, programme.slots, loads, goals)),
         _ => Box::new(Riccati::<MOST_LEVELS>::new(chain, programme.slots, loads, goals)),
-    }
+    };
+    Block::new(structure, variables, entries)
 }
 
 fn add_variables(chain: &Chain, slots: usize, variables: &mut Variables) -> Vec<Goal> {
@@ -132,7 +134,7 @@ impl<const N: usize> Riccati<N> {
             closed_loop: identity(),
             compliance: 0.0,
         };
-        let stages = (0..slots).flat_map(|slot| (0..flows).map(move |flow| stage(slot, flow))).collect();
+        let stages = (0..slots * flows).map(|index| stage(index / flows, index % flows)).collect();
         Self { flows, stages, loads, goals }
     }
 
@@ -142,7 +144,7 @@ impl<const N: usize> Riccati<N> {
     }
 }
 
-impl<const N: usize> Block for Riccati<N> {
+impl<const N: usize> Structure for Riccati<N> {
     fn lanes(&self) -> (usize, usize) {
         (N, N)
     }

@@ -1,9 +1,9 @@
 //! A mixture's Newton step. Its shares meet only in their sum, so there is a closed form.
 
-use super::Variables;
 use super::algebra::{add_scaled, dot};
-use super::newton::{Block, Entry};
+use super::block::{Block, Entry, Structure};
 use super::response::Lanes;
+use super::variables::Variables;
 use crate::programme::{Mixture, Profile, Programme};
 
 /// Added to each share's curvature, in cents. A chosen option has next to none, and its response would be the small
@@ -28,14 +28,9 @@ struct Shares {
     damping: f64,
 }
 
-pub fn block(
-    programme: &Programme,
-    mixture: &Mixture,
-    members: Vec<(usize, f64)>,
-    variables: &mut Variables,
-    entries: &mut Vec<Entry>,
-) -> Box<dyn Block> {
+pub fn block(programme: &Programme, mixture: &Mixture, members: Vec<(usize, f64)>) -> Block {
     let count = mixture.options.len();
+    let (mut variables, mut entries) = (Variables::new(programme.cent, 1.0, count, count), Vec::new());
     // The shares' sum is fixed, so only the differences in cost matter.
     let cheapest = mixture.options.iter().map(|option| option.cost).fold(f64::INFINITY, f64::min);
     for option in &mixture.options {
@@ -58,7 +53,7 @@ pub fn block(
         taken_until.resize(taken_until.len().max(*lane + 1), 0);
         taken_until[*lane] = profile.first + profile.values.len() - 1;
     }
-    Box::new(Shares {
+    let structure = Box::new(Shares {
         shares,
         compliance: vec![0.0; count],
         total_compliance: 0.0,
@@ -66,10 +61,11 @@ pub fn block(
         lanes: taken_until.len(),
         slots: programme.slots,
         damping: DAMPING_CENTS * programme.cent,
-    })
+    });
+    Block::new(structure, variables, entries)
 }
 
-impl Block for Shares {
+impl Structure for Shares {
     fn lanes(&self) -> (usize, usize) {
         (self.lanes, 0)
     }

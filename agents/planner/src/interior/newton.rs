@@ -1,142 +1,176 @@
 //! One Newton step. Each block finds its own for given prices; the prices are those that then settle the balances.
 
-use std::ops::Range;
+use std::iter::Sum;
+use std::panic::resume_unwind;
+use std::thread;
 
 use super::algebra::add_scaled;
-use super::response::Lanes;
-use super::schur::Schur;
-use super::{Variables, chain, mixture};
+use super::block::Block;
+use super::schur::{BLOCKS_AT_ONCE, DenseSum, Schur};
+use super::variables::{Distance, Reach, Variables};
+use super::{chain, mixture};
 use crate::programme::{Member, Point, Programme};
 
-/// A limit is one bound against those of all the stores under it. Unless its barrier grows with their number, they
-/// push the iterates against it early, and steps stay short.
-const WEIGHT_PER_MEMBER: f64 = 0.15;
+/// Fewer blocks are done sooner than a thread is started and awaited. No home has two such groups.
+const BLOCKS_PER_THREAD: usize = 96;
+/// As many as a small board has cores.
+const MOST_THREADS: usize = 4;
 
-/// A part of the programme that meets the others only in the balances. It sees its own variables alone.
-pub trait Block {
-    /// How many numbers carry the effect of a price in one slot on to later ones, and how many of them, from the
-    /// first, act on one another.
-    fn lanes(&self) -> (usize, usize);
-
-    fn factor(&mut self, curvature: &[f64]);
-
-    /// The step that minimises the quadratic model, among those that keep the block's own equations.
-    fn solve(&self, gradient: &[f64], step: &mut [f64]);
-
-    /// Says how that step's part in the balances falls with their prices.
-    fn respond(&self, lanes: &mut Lanes);
+/// The blocks that one thread works on, and their sums.
+struct Group {
+    blocks: Vec<Block>,
+    /// By row: their part in the balances, and the change that their steps make to it.
+    values: Vec<f64>,
+    steps: Vec<f64>,
+    response: Option<DenseSum>,
+    scratch: Vec<f64>,
 }
 
-/// A variable's part in a balance in one slot. Rows go by slot, then by balance.
-pub struct Entry {
-    pub variable: u32,
-    pub row: u32,
-    pub weight: f64,
+impl Group {
+    fn advance(&mut self, length: f64, prices: &[f64]) -> Distance {
+        self.values.fill(0.0);
+        self.steps.fill(0.0);
+        self.response.iter_mut().for_each(DenseSum::clear);
+        let advance_few = |blocks: &mut [Block]| {
+            let advance_one = |block: &mut Block| {
+                let distance = block.advance(length, prices, &mut self.scratch);
+                block.add_values_to(&mut self.values);
+                block.add_step_to(&mut self.steps);
+                distance
+            };
+            let distance: Distance = blocks.iter_mut().map(advance_one).sum();
+            self.response.iter_mut().for_each(|response| response.add(blocks));
+            distance
+        };
+        self.blocks.chunks_mut(BLOCKS_AT_ONCE).map(advance_few).sum()
+    }
+
+    fn correct(&mut self, barrier: f64, trust: f64) {
+        self.steps.fill(0.0);
+        for block in &mut self.blocks {
+            block.correct(barrier, trust);
+            block.add_step_to(&mut self.steps);
+        }
+    }
+
+    fn follow(&mut self, price_step: &[f64]) -> Reach {
+        self.blocks.iter_mut().fold([].into_iter().sum(), |so_far: Reach, block| {
+            [so_far, block.follow(price_step, so_far.length, &mut self.scratch)].into_iter().sum()
+        })
+    }
+}
+
+/// The first group stays on this thread. Results come in the groups' order, whichever is done first.
+fn in_parallel<T: Send, All: FromIterator<T>>(groups: &mut [Group], work: impl Fn(&mut Group) -> T + Sync) -> All {
+    let (own, others) = groups.split_at_mut(1);
+    thread::scope(|scope| {
+        let threads: Vec<_> = others.iter_mut().map(|group| scope.spawn(|| work(group))).collect();
+        let awaited = threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        own.iter_mut().map(&work).chain(awaited).collect()
+    })
+}
+
+fn summed<T: Send + Sum>(groups: &mut [Group], work: impl Fn(&mut Group) -> T + Sync) -> T {
+    in_parallel::<T, Vec<T>>(groups, work).into_iter().sum()
 }
 
 pub struct Newton {
-    /// The chains, then the mixtures.
-    blocks: Vec<Box<dyn Block>>,
-    /// Their variables.
-    pub ranges: Vec<Range<usize>>,
-    entries: Vec<Entry>,
+    /// The chains, then the mixtures. There is at least one group.
+    groups: Vec<Group>,
     schur: Schur,
     sides: Vec<f64>,
     pub prices: Vec<f64>,
     price_step: Vec<f64>,
     imbalance: Vec<f64>,
-    gradient: Vec<f64>,
 }
 
 impl Newton {
-    /// Adds the programme's variables, at their starting values.
-    pub fn new(programme: &Programme, variables: &mut Variables) -> Option<Self> {
-        let mut of_chain = vec![Vec::new(); programme.chains.len()];
-        let mut of_mixture = vec![Vec::new(); programme.mixtures.len()];
-        for (index, balance) in programme.balances.iter().enumerate() {
-            for member in &balance.members {
-                match member {
-                    Member::Flow { chain, flow, weight } => of_chain[*chain].push((index, *flow, weight)),
-                    Member::Mixture { mixture, weight } => of_mixture[*mixture].push((index, *weight)),
-                }
-            }
-        }
-        let (mut blocks, mut ranges, mut entries) = (Vec::new(), Vec::new(), Vec::new());
-        for (chain, members) in programme.chains.iter().zip(of_chain) {
-            let first = variables.values.len();
-            variables.weight = (WEIGHT_PER_MEMBER * chain.settles as f64).max(1.0);
-            blocks.push(chain::block(programme, chain, &members, variables, &mut entries));
-            ranges.push(first..variables.values.len());
-        }
-        variables.weight = 1.0;
-        for (mixture, members) in programme.mixtures.iter().zip(of_mixture) {
-            let first = variables.values.len();
-            blocks.push(mixture::block(programme, mixture, members, variables, &mut entries));
-            ranges.push(first..variables.values.len());
-        }
+    /// At the variables' starting values.
+    pub fn new(programme: &Programme) -> Option<Self> {
+        let mut blocks = blocks_of(programme);
+        let schur = Schur::new(programme.slots, programme.balances.len(), &blocks)?;
         let sides: Vec<f64> = (0..programme.slots)
             .flat_map(|slot| programme.balances.iter().map(move |balance| balance.sides[slot]))
             .collect();
-        let [prices, price_step, imbalance] = [(); 3].map(|()| vec![0.0; sides.len()]);
-        let schur = Schur::new(programme.slots, programme.balances.len(), &blocks)?;
-        let gradient = vec![0.0; variables.values.len()];
-        Some(Self { blocks, ranges, entries, schur, sides, prices, price_step, imbalance, gradient })
+        let rows = || vec![0.0; sides.len()];
+        let group = |groups_left: usize| Group {
+            blocks: blocks.drain(..blocks.len() / groups_left).collect(),
+            values: rows(),
+            steps: rows(),
+            response: schur.dense_sum(),
+            scratch: Vec::new(),
+        };
+        let count = ((programme.chains.len() + programme.mixtures.len()) / BLOCKS_PER_THREAD).clamp(1, MOST_THREADS);
+        let groups = (1..=count).rev().map(group).collect();
+        Some(Self { groups, schur, prices: rows(), price_step: rows(), imbalance: rows(), sides })
     }
 
-    /// Adds the balances' prices to the gradient, and gives the most by which one is off.
-    pub fn linearise(&mut self, values: &[f64], gradient: &mut [f64]) -> f64 {
-        self.imbalance.iter_mut().zip(&self.sides).for_each(|(imbalance, side)| *imbalance = -side);
-        sum_rows(&self.entries, values, &mut self.imbalance);
-        charge(&self.entries, &self.prices, gradient);
-        self.imbalance.iter().map(|off| off.abs()).max_by(f64::total_cmp).unwrap_or(0.0)
+    pub fn variables(&self) -> impl Iterator<Item = &Variables> {
+        self.groups.iter().flat_map(|group| &group.blocks).map(|block| &block.variables)
     }
 
-    pub fn factor(&mut self, curvature: &[f64]) {
-        self.blocks.iter_mut().zip(&self.ranges).for_each(|(block, range)| block.factor(&curvature[range.clone()]));
-        self.schur.factor(&self.blocks);
+    pub fn variables_mut(&mut self) -> impl Iterator<Item = &mut Variables> {
+        self.groups.iter_mut().flat_map(|group| &mut group.blocks).map(|block| &mut block.variables)
     }
 
-    pub fn solve(&mut self, gradient: &[f64], step: &mut [f64]) {
-        self.solve_blocks(gradient, step);
-        self.price_step.copy_from_slice(&self.imbalance);
-        sum_rows(&self.entries, step, &mut self.price_step);
-        self.schur.solve(&mut self.price_step);
-        self.gradient.copy_from_slice(gradient);
-        charge(&self.entries, &self.price_step, &mut self.gradient);
-        self.solve_blocks(&self.gradient, step);
-    }
-
-    fn solve_blocks(&self, gradient: &[f64], step: &mut [f64]) {
-        for (block, range) in self.blocks.iter().zip(&self.ranges) {
-            block.solve(&gradient[range.clone()], &mut step[range.clone()]);
-        }
-    }
-
-    pub fn advance(&mut self, length: f64) {
+    /// Goes `length` along the last step. [`Self::predict`] and [`Self::correct`] then find the next.
+    pub fn advance(&mut self, length: f64) -> Distance {
         add_scaled(&mut self.prices, length, &self.price_step);
+        let distance = summed(&mut self.groups, |group| group.advance(length, &self.prices));
+        self.imbalance.iter_mut().zip(&self.sides).for_each(|(imbalance, side)| *imbalance = -side);
+        self.groups.iter().for_each(|group| add_scaled(&mut self.imbalance, 1.0, &group.values));
+        // Unlike `max`, this keeps a NaN.
+        let residual = self.imbalance.iter().map(|off| off.abs()).chain([distance.residual]).max_by(f64::total_cmp);
+        Distance { residual: residual.unwrap_or_default(), ..distance }
     }
 
-    pub fn point(&self, programme: &Programme, values: &[f64]) -> Point {
-        let (chains, mixtures) = self.ranges.split_at(programme.chains.len());
+    pub fn predict(&mut self) -> Reach {
+        let blocks = self.groups.iter().flat_map(|group| &group.blocks);
+        self.schur.factor(blocks, self.groups.iter().flat_map(|group| &group.response));
+        self.settle()
+    }
+
+    /// Aims for `slack × dual = barrier`, and heeds the share `trust` of what the predictor showed of the curve ahead.
+    pub fn correct(&mut self, barrier: f64, trust: f64) -> Reach {
+        in_parallel::<(), ()>(&mut self.groups, |group| group.correct(barrier, trust));
+        self.settle()
+    }
+
+    fn settle(&mut self) -> Reach {
+        self.price_step.copy_from_slice(&self.imbalance);
+        self.groups.iter().for_each(|group| add_scaled(&mut self.price_step, 1.0, &group.steps));
+        self.schur.solve(&mut self.price_step);
+        summed(&mut self.groups, |group| group.follow(&self.price_step))
+    }
+
+    pub fn point(&self, programme: &Programme) -> Point {
         // Both a chain's flows and the balances' rows go by slot first.
         let unzip = |values: &[f64], count: usize| {
             let one = |index| values[index..].iter().step_by(count).take(programme.slots).copied().collect();
             (0..count).map(one).collect()
         };
+        let mut values = self.variables().map(|variables| &variables.values);
+        let chains = programme.chains.iter().zip(&mut values);
         Point {
-            flows: (programme.chains.iter().zip(chains))
-                .map(|(chain, range)| unzip(&values[range.clone()], chain.flows.len()))
-                .collect(),
-            shares: mixtures.iter().map(|range| values[range.clone()].to_vec()).collect(),
+            flows: chains.map(|(chain, values)| unzip(values, chain.flows.len())).collect(),
+            shares: values.cloned().collect(),
             prices: unzip(&self.prices, programme.balances.len()),
         }
     }
 }
 
-fn sum_rows(entries: &[Entry], values: &[f64], rows: &mut [f64]) {
-    entries.iter().for_each(|entry| rows[entry.row as usize] += entry.weight * values[entry.variable as usize]);
-}
-
-fn charge(entries: &[Entry], prices: &[f64], gradient: &mut [f64]) {
-    entries.iter().for_each(|entry| gradient[entry.variable as usize] += entry.weight * prices[entry.row as usize]);
+fn blocks_of(programme: &Programme) -> Vec<Block> {
+    let mut of_chain = vec![Vec::new(); programme.chains.len()];
+    let mut of_mixture = vec![Vec::new(); programme.mixtures.len()];
+    for (index, balance) in programme.balances.iter().enumerate() {
+        for member in &balance.members {
+            match member {
+                Member::Flow { chain, flow, weight } => of_chain[*chain].push((index, *flow, weight)),
+                Member::Mixture { mixture, weight } => of_mixture[*mixture].push((index, *weight)),
+            }
+        }
+    }
+    let chains = programme.chains.iter().zip(of_chain).map(|(chain, members)| chain::block(programme, chain, &members));
+    let mixtures = programme.mixtures.iter().zip(of_mixture);
+    chains.chain(mixtures.map(|(mixture, members)| mixture::block(programme, mixture, members))).collect()
 }

@@ -5,7 +5,7 @@
 //! the transitions of the slots between them: the earlier price moves a few lanes, which carry that on in time.
 
 use super::algebra::{Matrix, WIDTH, add_scaled, whole};
-use super::newton::Block;
+use super::block::Block;
 
 #[derive(Default)]
 pub struct Response {
@@ -50,10 +50,10 @@ impl Response {
     }
 
     /// Becomes the response of these blocks together.
-    pub fn gather(&mut self, blocks: &[Box<dyn Block>]) {
+    pub fn gather<'a>(&mut self, blocks: impl Iterator<Item = &'a Block> + Clone) {
         self.crossings.clear();
         let (mut lanes, mut places) = (0, Vec::new());
-        for (count, coupled) in blocks.iter().map(|block| block.lanes()) {
+        for (count, coupled) in blocks.clone().map(|block| block.structure.lanes()) {
             places.push((lanes, self.crossings.len()));
             self.crossings.extend(crossings(coupled).map(|(row, column)| (lanes + row, lanes + column)));
             lanes += count;
@@ -69,8 +69,8 @@ impl Response {
             values.clear();
             values.resize(self.slots * per_slot, 0.0);
         }
-        for (block, (first_lane, first_crossing)) in blocks.iter().zip(places) {
-            block.respond(&mut Lanes { response: self, first_lane, first_crossing });
+        for (block, (first_lane, first_crossing)) in blocks.zip(places) {
+            block.structure.respond(&mut Lanes { response: self, first_lane, first_crossing });
         }
     }
 

@@ -1,11 +1,11 @@
 //! Finds the change of prices that settles the balances, by factoring the blocks' response in the cheaper of two ways.
 
 use super::algebra::{self, add_scaled, whole};
-use super::newton::Block;
+use super::block::Block;
 use super::response::Response;
 
 /// So many blocks' responses fit in the fastest cache together.
-const BLOCKS_AT_ONCE: usize = 4;
+pub const BLOCKS_AT_ONCE: usize = 4;
 /// Beyond this many multiplications for each lane and slot, a general sparse factorisation does better. Only hundreds
 /// of stores under dozens of balances get there.
 const MOST_WORK: usize = 20_000;
@@ -18,26 +18,37 @@ pub enum Schur {
 }
 
 impl Schur {
-    pub fn new(slots: usize, balances: usize, blocks: &[Box<dyn Block>]) -> Option<Self> {
+    pub fn new(slots: usize, balances: usize, blocks: &[Block]) -> Option<Self> {
         let (lanes, rows) =
-            (blocks.iter().map(|block| block.lanes().0).sum::<usize>() as u64, (slots * balances) as u64);
+            (blocks.iter().map(|block| block.structure.lanes().0).sum::<usize>() as u64, (slots * balances) as u64);
         let per_slot = balances as u64;
         let recursive = slots as u64 * (lanes * lanes * (2 * per_slot + 3) + per_slot * per_slot * (lanes + per_slot));
         let dense = lanes * rows * (rows + 2 * slots as u64) / 2 + rows * rows * rows / 6;
-        let response = Response::new(slots, balances);
         (recursive.min(dense) <= (MOST_WORK * slots) as u64 * lanes.max(1)).then(|| {
             if recursive <= dense {
-                Self::Recursive(Recursive { response })
+                Self::Recursive(Recursive { response: Response::new(slots, balances) })
             } else {
-                Self::Dense(Dense { response, factors: Vec::new() })
+                Self::Dense(Dense { slots, balances, factors: Vec::new() })
             }
         })
     }
 
-    pub fn factor(&mut self, blocks: &[Box<dyn Block>]) {
+    /// What the blocks' responses must be added to before [`Self::factor`], if anything.
+    pub fn dense_sum(&self) -> Option<DenseSum> {
+        match self {
+            Self::Recursive(_) => None,
+            Self::Dense(dense) => Some(DenseSum::new(dense.slots, dense.balances)),
+        }
+    }
+
+    pub fn factor<'a>(
+        &mut self,
+        blocks: impl Iterator<Item = &'a Block> + Clone,
+        sums: impl Iterator<Item = &'a DenseSum>,
+    ) {
         match self {
             Self::Recursive(recursive) => recursive.factor(blocks),
-            Self::Dense(dense) => dense.factor(blocks),
+            Self::Dense(dense) => dense.factor(sums),
         }
     }
 
@@ -59,7 +70,7 @@ pub struct Recursive {
 }
 
 impl Recursive {
-    fn factor(&mut self, blocks: &[Box<dyn Block>]) {
+    fn factor<'a>(&mut self, blocks: impl Iterator<Item = &'a Block> + Clone) {
         self.response.gather(blocks);
         let Response { lanes, balances, .. } = self.response;
         // A programme's lanes are idle outside its window. Each is worked on for one more slot, which empties it.
@@ -145,39 +156,60 @@ impl Recursive {
 }
 
 pub struct Dense {
-    response: Response,
+    slots: usize,
+    balances: usize,
     factors: Vec<f64>,
 }
 
 impl Dense {
-    fn factor(&mut self, blocks: &[Box<dyn Block>]) {
-        let rows = self.response.slots * self.response.balances;
+    fn factor<'a>(&mut self, sums: impl Iterator<Item = &'a DenseSum>) {
+        let rows = self.slots * self.balances;
         self.factors.clear();
         self.factors.resize(rows * rows, 0.0);
-        // By lane and row: what that row's price has become in that lane.
-        let (mut carried, mut next) = (Vec::new(), Vec::new());
-        for blocks in blocks.chunks(BLOCKS_AT_ONCE) {
-            self.response.gather(blocks);
-            let Response { lanes, balances, ref direct, ref input, ref output, .. } = self.response;
-            carried.resize(lanes * rows, 0.0);
-            next.resize(lanes * rows, 0.0);
-            for slot in 0..self.response.slots {
-                let earlier = slot * balances;
-                self.response.transition(slot).apply_to_columns(&carried, &mut next, rows, earlier);
-                for row in earlier..earlier + balances {
-                    let (past, present) = self.factors[row * rows..].split_at_mut(earlier);
-                    for (&output, carried) in output[row * lanes..].iter().zip(carried.chunks_exact(rows)) {
-                        if output != 0.0 {
-                            add_scaled(past, output, carried);
-                        }
-                    }
-                    add_scaled(present, 1.0, &direct[row * balances..][..balances]);
-                    next.chunks_exact_mut(rows).zip(&input[row * lanes..]).for_each(|(lane, &input)| lane[row] = input);
-                }
-                std::mem::swap(&mut carried, &mut next);
-            }
-        }
+        sums.for_each(|sum| add_scaled(&mut self.factors, 1.0, &sum.matrix));
         let diagonal: Vec<f64> = self.factors.iter().step_by(rows + 1).copied().collect();
         algebra::factor(&mut self.factors, rows, |row| diagonal[row]);
+    }
+}
+
+/// The response of some of the blocks, as the lower triangle of one matrix.
+pub struct DenseSum {
+    matrix: Vec<f64>,
+    response: Response,
+    /// By lane and row: what that row's price has become in that lane, before and after a slot.
+    carried: [Vec<f64>; 2],
+}
+
+impl DenseSum {
+    fn new(slots: usize, balances: usize) -> Self {
+        let matrix = vec![0.0; (slots * balances).pow(2)];
+        Self { matrix, response: Response::new(slots, balances), carried: Default::default() }
+    }
+
+    pub fn clear(&mut self) {
+        self.matrix.fill(0.0);
+    }
+
+    pub fn add(&mut self, blocks: &[Block]) {
+        self.response.gather(blocks.iter());
+        let Response { slots, lanes, balances, ref direct, ref input, ref output, .. } = self.response;
+        let (rows, [carried, next]) = (slots * balances, &mut self.carried);
+        carried.resize(lanes * rows, 0.0);
+        next.resize(lanes * rows, 0.0);
+        for slot in 0..slots {
+            let earlier = slot * balances;
+            self.response.transition(slot).apply_to_columns(carried, next, rows, earlier);
+            for row in earlier..earlier + balances {
+                let (past, present) = self.matrix[row * rows..].split_at_mut(earlier);
+                for (&output, carried) in output[row * lanes..].iter().zip(carried.chunks_exact(rows)) {
+                    if output != 0.0 {
+                        add_scaled(past, output, carried);
+                    }
+                }
+                add_scaled(present, 1.0, &direct[row * balances..][..balances]);
+                next.chunks_exact_mut(rows).zip(&input[row * lanes..]).for_each(|(lane, &input)| lane[row] = input);
+            }
+            std::mem::swap(carried, next);
+        }
     }
 }
