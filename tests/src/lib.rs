@@ -1,11 +1,15 @@
 //! A harness for end-to-end tests: the real binary, real MQTT clients, and Mosquitto. Everything stays on loopback.
+//! Its fake devices and its HTTP server also serve the other crates' tests.
 //!
 //! Nothing here sleeps for a result. It waits for a condition, and gives up only after [`PATIENCE`].
 
 pub mod http;
+pub mod modbus;
 
 mod daemon;
+mod home_assistant;
 mod mosquitto;
+mod plug;
 mod plugs;
 mod probe;
 mod process;
@@ -18,9 +22,11 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 pub use daemon::{Daemon, on_both_brokers};
+pub use home_assistant::HomeAssistant;
 pub use mosquitto::{Mosquitto, mosquitto_pub, mosquitto_sub};
+pub use plug::{Family, Plug};
 pub use plugs::{Plugs, heated_rooms};
-pub use probe::{Access, Heard, Probe};
+pub use probe::{Access, Heard, Messages, Probe};
 pub use process::{Process, Signal, binary, couriers_binary, mahas, program};
 pub use proxy::Proxy;
 
@@ -61,10 +67,15 @@ pub fn http_get(port: u16, path: &str) -> (u16, String) {
 
 /// The status and body of the reply to a request with JSON.
 pub fn http_send(port: u16, method: &str, path: &str, json: &str) -> (u16, String) {
+    http_request(port, &format!("{method} {path}"), &format!("Host: 127.0.0.1:{port}"), json)
+}
+
+/// Likewise for a `request` such as `GET /`, with these lines of headers.
+pub fn http_request(port: u16, request: &str, headers: &str, json: &str) -> (u16, String) {
     let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    let headers = format!("Host: 127.0.0.1:{port}\r\nContent-Type: application/json\r\nContent-Length: {}", json.len());
-    stream.write_all(format!("{method} {path} HTTP/1.0\r\n{headers}\r\n\r\n{json}").as_bytes()).unwrap();
+    let headers = format!("{headers}\r\nContent-Type: application/json\r\nContent-Length: {}", json.len());
+    stream.write_all(format!("{request} HTTP/1.0\r\n{headers}\r\n\r\n{json}").as_bytes()).unwrap();
     let mut reply = String::new();
     stream.read_to_string(&mut reply).unwrap();
     let (head, body) = reply.split_once("\r\n\r\n").unwrap();

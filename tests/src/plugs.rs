@@ -3,12 +3,9 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use mahas_protocol::Instant;
-use mahas_sim::tasmota::{Energy, Tasmota};
+use crate::plug::HEATER_W;
+use crate::{Access, Family, Heard, Messages, Plug, Probe, wait_until};
 
-use crate::{Access, Heard, Probe, wait_until};
-
-const HEATER_W: u32 = 1000;
 const REPORT_PERIOD: Duration = Duration::from_millis(100);
 
 /// The tables for a metered house with a 1 kW heater in each of `rooms`, which negotiates five times a second.
@@ -29,14 +26,14 @@ pub fn heated_rooms(limit_w: u32, rooms: &[&str]) -> String {
     )
 }
 
-struct Plug {
+struct Room {
     name: String,
-    firmware: Tasmota,
+    plug: Plug,
     switchings: usize,
 }
 
 struct House {
-    plugs: Vec<Plug>,
+    rooms: Vec<Room>,
     base_w: u32,
     most_on: usize,
     is_deaf: bool,
@@ -51,24 +48,13 @@ pub struct Plugs {
 
 impl Plugs {
     pub fn start(access: &Access, rooms: &[&str]) -> Self {
-        let plugs = rooms.iter().map(|&name| Plug { name: name.into(), firmware: Tasmota::default(), switchings: 0 });
-        let house = Arc::new(Mutex::new(House { plugs: plugs.collect(), base_w: 0, most_on: 0, is_deaf: false }));
+        let rooms =
+            rooms.iter().map(|&name| Room { name: name.into(), plug: Plug::new(Family::Tasmota), switchings: 0 });
+        let house = Arc::new(Mutex::new(House { rooms: rooms.collect(), base_w: 0, most_on: 0, is_deaf: false }));
         let (obeying, reporting) = (house.clone(), house.clone());
-        let probe = Arc::new(Probe::answering(access, &["cmnd/#"], move |heard| obeying.lock().unwrap().hear(heard)));
-        let (alive, mut greeted) = (Arc::downgrade(&probe), 0);
-        std::thread::spawn(move || {
-            while let Some(probe) = alive.upgrade() {
-                if std::mem::replace(&mut greeted, probe.connections()) != greeted {
-                    let names: Vec<_> = reporting.lock().unwrap().plugs.iter().map(|plug| plug.name.clone()).collect();
-                    names.iter().for_each(|name| probe.retain(&format!("tele/{name}/LWT"), "Online"));
-                }
-                // Sent under the lock, so that no reading from before a switching follows its confirmation.
-                let house = reporting.lock().unwrap();
-                house.readings().into_iter().for_each(|(topic, payload)| probe.publish(&topic, payload));
-                drop((house, probe));
-                std::thread::sleep(REPORT_PERIOD);
-            }
-        });
+        let probe = Probe::answering(access, &["cmnd/#"], move |heard| obeying.lock().unwrap().hear(heard));
+        let probe =
+            probe.reporting(REPORT_PERIOD, move |probe, is_new| reporting.lock().unwrap().report(probe, is_new));
         Self { house, probe }
     }
 
@@ -78,7 +64,7 @@ impl Plugs {
 
     /// The rooms whose heater is on.
     pub fn on(&self) -> Vec<String> {
-        self.house().plugs.iter().filter(|plug| plug.firmware.on).map(|plug| plug.name.clone()).collect()
+        self.house().rooms.iter().filter(|room| room.plug.firmware.on).map(|room| room.name.clone()).collect()
     }
 
     #[track_caller]
@@ -93,7 +79,7 @@ impl Plugs {
 
     /// How often this room's relay has moved.
     pub fn switchings(&self, room: &str) -> usize {
-        self.house().plugs.iter().find(|plug| plug.name == room).unwrap().switchings
+        self.house().rooms.iter().find(|one| one.name == room).unwrap().switchings
     }
 
     /// What the rest of the house draws.
@@ -114,25 +100,28 @@ impl Plugs {
 
 impl House {
     fn count_on(&self) -> usize {
-        self.plugs.iter().filter(|plug| plug.firmware.on).count()
+        self.rooms.iter().filter(|room| room.plug.firmware.on).count()
     }
 
-    fn readings(&self) -> Vec<(String, String)> {
-        let rooms = self.plugs.iter().zip(12..).map(|(plug, c)| (format!("{}/temperature", plug.name), c.to_string()));
-        let mains = self.base_w + HEATER_W * self.count_on() as u32;
-        rooms.chain([("meter/power".into(), mains.to_string())]).collect()
+    /// Sent under the lock, so that no reading from before a switching follows its confirmation.
+    fn report(&self, probe: &Probe, is_new_connection: bool) {
+        for (Room { name, .. }, celsius) in self.rooms.iter().zip(12..) {
+            if is_new_connection {
+                probe.retain(&format!("tele/{name}/LWT"), "Online");
+            }
+            probe.publish(&format!("{name}/temperature"), celsius.to_string());
+        }
+        probe.publish("meter/power", (self.base_w + HEATER_W * self.count_on() as u32).to_string());
     }
 
-    fn hear(&mut self, heard: &Heard) -> Vec<(String, String)> {
-        let ["cmnd", name, command] = heard.topic.split('/').collect::<Vec<_>>()[..] else { return Vec::new() };
-        let Some(plug) = self.plugs.iter_mut().find(|plug| plug.name == name && !self.is_deaf) else {
-            return Vec::new();
-        };
-        let was_on = plug.firmware.on;
-        let energy = Energy { watts: (HEATER_W * u32::from(was_on)).into(), kwh: Some(0.0) };
-        let reply = plug.firmware.obey(Instant::START, command, &heard.payload, energy);
-        plug.switchings += usize::from(was_on != plug.firmware.on);
+    fn hear(&mut self, heard: &Heard) -> Messages {
+        let mut answers = Vec::new();
+        for Room { name, plug, switchings } in self.rooms.iter_mut().filter(|_| !self.is_deaf) {
+            let was_on = plug.firmware.on;
+            answers.extend(plug.hear(name, heard));
+            *switchings += usize::from(was_on != plug.firmware.on);
+        }
         self.most_on = self.most_on.max(self.count_on());
-        vec![(format!("stat/{name}/{}", reply.name), reply.body)]
+        answers
     }
 }

@@ -41,6 +41,9 @@ impl Heard {
     }
 }
 
+/// Topics and payloads.
+pub type Messages = Vec<(String, String)>;
+
 #[derive(Default)]
 struct Shared {
     heard: Mutex<Vec<Heard>>,
@@ -62,11 +65,11 @@ impl Probe {
         Self::answering(access, filters, |_| Vec::new())
     }
 
-    /// Publishes at once the topics and payloads that `answer` gives for each message.
+    /// Publishes at once what `answer` gives for each message.
     pub fn answering(
         access: &Access,
         filters: &[&str],
-        mut answer: impl FnMut(&Heard) -> Vec<(String, String)> + Send + 'static,
+        mut answer: impl FnMut(&Heard) -> Messages + Send + 'static,
     ) -> Self {
         let id = format!("probe{:x}", fastrand::u64(..));
         let echo = format!("probe/{id}");
@@ -101,6 +104,20 @@ impl Probe {
             }
         });
         wait_until("a probe to connect", || probe.connections() > 0);
+        probe
+    }
+
+    /// Calls `report` every `period` until the result is dropped, and tells it whether the connection is new.
+    pub fn reporting(self, period: Duration, report: impl Fn(&Self, bool) + Send + 'static) -> Arc<Self> {
+        let probe = Arc::new(self);
+        let (alive, mut greeted) = (Arc::downgrade(&probe), 0);
+        std::thread::spawn(move || {
+            while let Some(probe) = alive.upgrade() {
+                report(&probe, std::mem::replace(&mut greeted, probe.connections()) != greeted);
+                drop(probe);
+                std::thread::sleep(period);
+            }
+        });
         probe
     }
 

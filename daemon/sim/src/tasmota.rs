@@ -113,7 +113,7 @@ impl Tasmota {
         }
     }
 
-    fn word(&self) -> &'static str {
+    pub fn word(&self) -> &'static str {
         if self.on { "ON" } else { "OFF" }
     }
 

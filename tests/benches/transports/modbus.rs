@@ -7,13 +7,13 @@ use std::sync::Arc;
 use std::thread;
 
 use mahas_tests::Daemon;
+use mahas_tests::modbus::{Frame, Unit};
 
 use crate::{House, REPORT_PERIOD, heated_room};
 
-const METER: u8 = 0;
-const RELAY: u8 = 1;
-const AIR: u8 = 2;
-const READ: u8 = 3;
+const METER: u16 = 0;
+const RELAY: u16 = 1;
+const AIR: u16 = 2;
 
 pub fn start(house: &Arc<House>, daemon: &Daemon) -> Box<dyn Any> {
     let (listener, house) = (TcpListener::bind("127.0.0.1:0").unwrap(), house.clone());
@@ -32,19 +32,14 @@ pub fn start(house: &Arc<House>, daemon: &Daemon) -> Box<dyn Any> {
 
 fn serve(mut stream: TcpStream, house: &House) -> Option<()> {
     stream.set_nodelay(true).ok()?;
-    let mut frame = [0; 12];
+    let (mut unit, mut frame) = (Unit::with(&[(METER, &[0]), (RELAY, &[0]), (AIR, &[12])]), Frame::default());
     loop {
         stream.read_exact(&mut frame).ok()?;
-        let value = match (frame[7], frame[9]) {
-            (READ, METER) => house.reading(),
-            (READ, RELAY) => house.is_on().into(),
-            (READ, _) => 12,
-            _ => {
-                house.switch(frame[11] != 0);
-                stream.write_all(&frame).ok()?;
-                continue;
-            }
-        };
-        stream.write_all(&[&frame[..5], &[5, frame[6], READ, 2], &(value as u16).to_be_bytes()].concat()).ok()?;
+        if frame[8..10] == METER.to_be_bytes() {
+            unit.put(METER, &[house.reading() as u16]);
+        }
+        let answer = unit.answer_frame(&frame);
+        house.switch(unit.registers[&RELAY] != 0);
+        stream.write_all(&answer).ok()?;
     }
 }

@@ -10,7 +10,7 @@ use super::{Request, Response};
 const REALM: &str = "shellyplusplugs-a1b2c3";
 
 fn challenge(scheme: String) -> Response {
-    Response { header: Some(format!("WWW-Authenticate: {scheme}")), ..Response::status(401, "") }
+    Response::status(401, "").with("WWW-Authenticate", &scheme)
 }
 
 pub fn basic(request: &Request, password: &str) -> Option<Response> {

@@ -6,7 +6,7 @@ use super::{Response, Server};
 
 /// A mains meter that answers as a HomeWizard P1 meter, as a Fronius inverter, and on `/air` as a thermometer in a
 /// cold room. Each request brings a new measurement.
-pub fn meter(watts: impl Fn() -> u32 + Send + Sync + 'static) -> Server {
+pub fn meter(watts: impl Fn() -> u32 + Send + 'static) -> Server {
     let telegrams = AtomicU32::new(0);
     Server::start(move |request| {
         let count = telegrams.fetch_add(1, Ordering::Relaxed);

@@ -1,10 +1,10 @@
-//! Devices with an HTTP API, written after their makers' documents.
+//! An HTTP server, and the devices that answer on it.
 
-mod login;
+pub(crate) mod login;
 mod meter;
 mod plug;
 mod server;
 
 pub use meter::meter;
-pub use plug::{Family, Plug, PlugState};
-pub use server::{Condition, Request, Response, Server};
+pub use plug::HttpPlug;
+pub use server::{Condition, Request, Response, Server, Socket};

@@ -1,19 +1,16 @@
 //! The add-on's start, against a stand-in for Home Assistant's Supervisor that is written after its source.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
-use std::thread;
 
-use mahas_tests::{Access, Mosquitto, Probe, Process, free_port, http_get, mahas, program, wait_for};
+use mahas_tests::http::{Request, Response, Server};
+use mahas_tests::{
+    Access, HomeAssistant, Mosquitto, Probe, Process, free_port, http_get, http_request, mahas, program, wait_for,
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio_tungstenite::tungstenite::{self, Message};
 
 const TOKEN: &str = "given-by-the-supervisor";
 
-#[derive(Clone)]
 enum Offer {
     Broker { port: u16, password: &'static str },
     NoBroker,
@@ -23,26 +20,20 @@ enum Offer {
 struct AddOn {
     dir: TempDir,
     web_port: u16,
-    supervisor: SocketAddr,
-    offer: Arc<Mutex<Offer>>,
+    supervisor: Server,
 }
 
 impl AddOn {
     fn new(offer: Offer) -> Self {
-        let (listener, offer) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(offer)));
-        let (supervisor, shared) = (listener.local_addr().unwrap(), offer.clone());
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let offer = shared.lock().unwrap().clone();
-                thread::spawn(move || serve(stream, &offer));
-            }
-        });
-        Self { dir: TempDir::new().unwrap(), web_port: free_port(), supervisor, offer }
+        let supervisor = Server::start(move |request| answer(request, &offer));
+        Self { dir: TempDir::new().unwrap(), web_port: free_port(), supervisor }
     }
 
     fn spawn(&self) -> Process {
         let mut command = mahas(["add-on", "--listen", &format!("127.0.0.1:{}", self.web_port)]);
-        command.env("SUPERVISOR_TOKEN", TOKEN).env("MAHAS_SUPERVISOR", self.supervisor.to_string());
+        command
+            .env("SUPERVISOR_TOKEN", TOKEN)
+            .env("MAHAS_SUPERVISOR", self.supervisor.url.trim_start_matches("http://"));
         command.env("MAHAS_CONFIG", self.dir.path().join("mahas.toml"));
         Process::spawn(command.env("STATE_DIRECTORY", self.dir.path().join("state")))
     }
@@ -62,32 +53,20 @@ impl AddOn {
 
     fn finish_the_guide(&self) {
         let body = json!({ "revision": self.get("/api/setup")["revision"], "edits": [], "finish": true }).to_string();
-        let mut stream = TcpStream::connect(("127.0.0.1", self.web_port)).unwrap();
-        let head = "POST /api/setup HTTP/1.0\r\nHost: homeassistant.local:8123\r\nContent-Type: application/json";
-        write!(stream, "{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
-        let mut reply = String::new();
-        stream.read_to_string(&mut reply).unwrap();
-        assert_eq!(reply.split(' ').nth(1), Some("200"), "{reply}");
+        let (status, reply) = http_request(self.web_port, "POST /api/setup", "Host: homeassistant.local:8123", &body);
+        assert_eq!(status, 200, "{reply}");
     }
 }
 
-fn serve(mut stream: TcpStream, offer: &Offer) -> Option<()> {
-    let mut start = [0; 32];
-    stream.peek(&mut start).ok()?;
-    if start.starts_with(b"GET /core/websocket ") {
-        return relay_home_assistant(stream);
-    }
-    let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-    let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-    let has_token = head.iter().any(|line| line.eq_ignore_ascii_case(&format!("authorization: bearer {TOKEN}")));
-    let (status, body) = if has_token { answer(head.first()?.split(' ').nth(1)?, offer) } else { (401, Value::Null) };
-    write!(stream, "HTTP/1.0 {status} X\r\n\r\n{body}").ok()
-}
-
-fn answer(path: &str, offer: &Offer) -> (u16, Value) {
-    let ok = |data| (200, json!({ "result": "ok", "data": data }));
-    let error = |message| (400, json!({ "result": "error", "message": message }));
-    match (path, offer) {
+fn answer(request: &Request, offer: &Offer) -> Response {
+    let ok = |data| Response::ok(json!({ "result": "ok", "data": data }));
+    let error = |message| Response::status(400, json!({ "result": "error", "message": message }));
+    match (request.path.as_str(), offer) {
+        ("/core/websocket", _) => Response::websocket(request, |mut socket| {
+            let mut ha = HomeAssistant::new(TOKEN, json!({ "switch.tank": { "s": "on", "a": {} } }));
+            while ha.converse(&mut socket).is_some() {}
+        }),
+        _ if request.headers.get("authorization") != Some(&format!("Bearer {TOKEN}")) => Response::status(401, "null"),
         (_, Offer::NotReady) => error("System is not ready with state: setup"),
         ("/services", _) => ok(json!({ "services": [
             { "slug": "mysql", "available": true, "providers": ["core_mariadb"] },
@@ -99,24 +78,9 @@ fn answer(path: &str, offer: &Offer) -> (u16, Value) {
         })),
         ("/services/mqtt", _) => error("Service not enabled"),
         ("/core/api/config", _) => {
-            (200, json!({ "time_zone": "Europe/Oslo", "latitude": 60, "longitude": 10.75, "currency": "EUR" }))
+            Response::ok(json!({ "time_zone": "Europe/Oslo", "latitude": 60, "longitude": 10.75, "currency": "EUR" }))
         }
-        _ => (404, Value::Null),
-    }
-}
-
-fn relay_home_assistant(stream: TcpStream) -> Option<()> {
-    let mut socket = tungstenite::accept(stream).ok()?;
-    let mut reply = json!({ "type": "auth_required" });
-    loop {
-        socket.send(Message::text(reply.to_string())).ok()?;
-        let message: Value = serde_json::from_str(socket.read().ok()?.to_text().ok()?).ok()?;
-        let result = |result| json!({ "id": message["id"], "type": "result", "success": true, "result": result });
-        reply = match message["type"].as_str()? {
-            "auth" => json!({ "type": if message["access_token"] == TOKEN { "auth_ok" } else { "auth_invalid" } }),
-            "get_states" => result(json!([{ "entity_id": "switch.tank", "state": "on", "attributes": {} }])),
-            _ => result(Value::Null),
-        };
+        _ => Response::not_found(),
     }
 }
 
@@ -162,7 +126,7 @@ fn home_assistants_broker_is_used_also_with_a_new_password_and_while_the_supervi
     write_login(&logins, second);
     mosquitto.restart();
     for offer in [Offer::Broker { port: mosquitto.port, password: second }, Offer::NotReady] {
-        *add_on.offer.lock().unwrap() = offer;
+        add_on.supervisor.change(move |request| answer(request, &offer));
         let mut process = add_on.start();
         assert_eq!(add_on.get("/api/setup")["first_run"], false);
         process.stop();

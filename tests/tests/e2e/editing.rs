@@ -1,14 +1,14 @@
 //! The first run, and edits of the configuration by the page's API.
 
 use std::fs;
-use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use mahas_tests::http::{Family, Plug};
+use mahas_tests::http::HttpPlug;
 use mahas_tests::{
-    Access, Daemon, Mosquitto, PATIENCE, Plugs, Process, Signal, free_port, heated_rooms, mahas, wait_for, wait_until,
+    Access, Daemon, Family, Mosquitto, Plugs, Process, Signal, free_port, heated_rooms, http_request, mahas, wait_for,
+    wait_until,
 };
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -25,16 +25,9 @@ impl Page {
 
     fn request(&self, method: &str, path: &str, body: &Value) -> (u16, Value) {
         let (login, body) = (BASE64_STANDARD.encode(format!("owner:{}", self.password)), body.to_string());
-        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        let head = format!("{method} /api/{path} HTTP/1.0\r\nHost: 127.0.0.1\r\nAuthorization: Basic {login}");
-        let request =
-            format!("{head}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}", body.len());
-        stream.write_all(request.as_bytes()).unwrap();
-        let mut reply = String::new();
-        stream.read_to_string(&mut reply).unwrap();
-        let (head, body) = reply.split_once("\r\n\r\n").unwrap();
-        (head.split(' ').nth(1).unwrap().parse().unwrap(), serde_json::from_str(body).unwrap_or_default())
+        let headers = format!("Host: 127.0.0.1\r\nAuthorization: Basic {login}");
+        let (status, body) = http_request(self.port, &format!("{method} /api/{path}"), &headers, &body);
+        (status, serde_json::from_str(&body).unwrap_or_default())
     }
 
     #[track_caller]
@@ -276,13 +269,13 @@ fn watch_only_hands_back_and_the_gateway_moves_to_the_owners_broker() {
 fn devices_behind_new_connections_are_found_and_a_clicked_plug_is_left_as_it_was() {
     let daemon = Daemon::new("[grid]\nlimit_w = 3000");
     let (_running, page) = (daemon.start(), Page::of(&daemon));
-    let plug = Plug::start(Family::Shelly, None);
+    let plug = HttpPlug::start(Family::Shelly, None);
     plug.state().firmware.on = true;
     let table = json!({ "kind": "http", "url": plug.server.url });
     let gone = json!({ "kind": "http", "url": format!("http://127.0.0.1:{}", free_port()) });
     page.edit(json!({ "connections.plug": table, "connections.gone": gone }));
     let device = page.found("plug")["device"].take();
-    assert_eq!(page.get("setup/devices")["fruitless"][0]["connection"], "gone");
+    wait_until("the other to be given up", || page.get("setup/devices")["fruitless"][0]["connection"] == "gone");
     std::thread::scope(|scope| {
         scope.spawn(|| {
             wait_until("the plug to be off, with a timer", || {

@@ -1,29 +1,11 @@
 //! The `forecast` command, and the forecast gateway inside the daemon.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::thread::JoinHandle;
-
 use jiff::Timestamp;
 use mahas_tests::Daemon;
+use mahas_tests::http::{Condition, Response, Server};
 use serde_json::{Value, json};
 
 const TARIFF: &str = "mahas/forecast/tariff";
-
-/// Answers one request and then is gone. Gives its `url` key and, in the end, the head of the request.
-fn serve_once(body: Value) -> (String, JoinHandle<String>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("url = 'http://{}'", listener.local_addr().unwrap());
-    let server = std::thread::spawn(move || {
-        let (mut stream, _) = listener.accept().unwrap();
-        let head: String =
-            BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        let body = body.to_string();
-        write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
-        head
-    });
-    (url, server)
-}
 
 fn house(tariff: &str) -> Daemon {
     Daemon::new(&format!("[grid]\nlimit_w = 6000\n[tariff]\n{tariff}"))
@@ -60,22 +42,22 @@ fn the_command_prints_a_file_as_json_or_as_a_table_and_names_a_faulty_line() {
 
 #[test]
 fn a_token_comes_from_a_systemd_credential_and_is_not_printed() {
-    let (url, server) = serve_once(json!("no such key: s3cret-t0ken"));
-    let house = house(&format!("source = 'entsoe'\nzone = 'NL'\n{url}"));
+    let server = Server::always(Response::ok(json!("no such key: s3cret-t0ken")));
+    let house = house(&format!("source = 'entsoe'\nzone = 'NL'\nurl = '{}'", server.url));
     let credentials = tempfile::tempdir().unwrap();
     std::fs::write(credentials.path().join("entsoe-token"), "s3cret-t0ken\n").unwrap();
     let mut command = house.command(["forecast", "--log-level", "debug"]);
     let (code, text, errors) = outcome(command.env("CREDENTIALS_DIRECTORY", credentials.path()));
     assert!(code == 1 && errors.contains("not understood") && !(text + &errors).contains("s3cret"), "{errors}");
-    assert!(server.join().unwrap().contains("securityToken=s3cret-t0ken&"));
+    assert_eq!(server.take_requests()[0].parameter("securityToken"), "s3cret-t0ken");
 }
 
 #[test]
 fn known_prices_are_still_there_after_a_restart_with_the_api_down() {
     let hour = Timestamp::now().as_second() / 3600 * 3600;
     let starts: Vec<_> = (0..6).map(|count| hour + 3600 * count).collect();
-    let (url, server) = serve_once(json!({"unix_seconds": starts, "price": [123, 123, 123, 123, 123, 123]}));
-    let tariff = format!("source = 'energy-charts'\nzone = 'NL'\n{url}");
+    let server = Server::always(Response::ok(json!({"unix_seconds": starts, "price": [123, 123, 123, 123, 123, 123]})));
+    let tariff = format!("source = 'energy-charts'\nzone = 'NL'\nurl = '{}'", server.url);
     let house = house(&tariff);
     let wait_for_known = |price: f64| {
         let is_known = |point: &Value| point["import"] == price && point["estimated"].is_null();
@@ -83,7 +65,7 @@ fn known_prices_are_still_there_after_a_restart_with_the_api_down() {
     };
     let mut daemon = house.start();
     wait_for_known(0.123);
-    server.join().unwrap();
+    server.set(Condition::Down);
     daemon.stop();
 
     // The new fee shows that the price comes from the gateway, and not from the broker's retained copy.

@@ -4,8 +4,8 @@ use std::net::UdpSocket;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use mahas_tests::http::{Condition, Family, Plug, Server, meter};
-use mahas_tests::{Daemon, Probe, free_port, mahas, wait_until};
+use mahas_tests::http::{Condition, HttpPlug, Server, meter};
+use mahas_tests::{Daemon, Family, Probe, free_port, mahas, wait_until};
 use serde_json::Value;
 use simple_dns::rdata::{PTR, RData, SRV};
 use simple_dns::{CLASS, Name, Packet, ResourceRecord};
@@ -15,7 +15,7 @@ const PASSWORD: &str = "right & proper";
 
 /// A heater on a plug of each family, with room for all of them.
 struct House {
-    plugs: Arc<[Plug; 5]>,
+    plugs: Arc<[HttpPlug; 5]>,
     base_w: Arc<AtomicU32>,
     meter: Server,
 }
@@ -23,7 +23,7 @@ struct House {
 impl House {
     fn new(password: Option<&'static str>) -> Self {
         let (plugs, base_w) =
-            (Arc::new(Family::ALL.map(|family| Plug::start(family, password))), Arc::new(AtomicU32::new(100)));
+            (Arc::new(Family::ON_HTTP.map(|family| HttpPlug::start(family, password))), Arc::new(AtomicU32::new(100)));
         let (loads, rest) = (plugs.clone(), base_w.clone());
         let meter =
             meter(move || rest.load(Ordering::SeqCst) + loads.iter().map(|plug| plug.state().watts()).sum::<u32>());
@@ -31,7 +31,7 @@ impl House {
     }
 
     fn tables(&self, meter: &str, password: &str) -> String {
-        let room = |plug: &Plug| {
+        let room = |plug: &HttpPlug| {
             let name = plug.family.dialect();
             format!(
                 "{}password = '{password}'\n[agents.{name}]\nkind = 'room'\npower_w = 1000\ncomfort = [10, 20, 22, 24]\n\
@@ -54,7 +54,7 @@ impl House {
     }
 
     #[track_caller]
-    fn wait_for_each(&self, what: &str, holds: impl Fn(&Plug) -> bool) {
+    fn wait_for_each(&self, what: &str, holds: impl Fn(&HttpPlug) -> bool) {
         self.plugs.iter().for_each(|plug| wait_until(&format!("{:?} {what}", plug.family), || holds(plug)));
     }
 
@@ -67,7 +67,7 @@ impl House {
     }
 }
 
-fn state(probe: &Probe, plug: &Plug) -> Value {
+fn state(probe: &Probe, plug: &HttpPlug) -> Value {
     probe
         .heard(&format!("mahas/device/{}/state", plug.family.dialect()))
         .pop()

@@ -5,19 +5,24 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use mahas_protocol::Instant;
-use mahas_sim::tasmota::{Energy, Tasmota};
-use mahas_tests::http::{Family, PlugState};
-use mahas_tests::{Access, Heard, Mosquitto, Probe, Process, free_port, mahas, wait_until};
+use mahas_tests::{Access, Family, Messages, Mosquitto, Plug, Probe, Process, free_port, mahas, wait_until};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const HEATER_W: i64 = 1000;
+const REPORT_PERIOD: Duration = Duration::from_millis(200);
 /// The MQTT clients, by the names of the logins that `init` gives them.
 const CLIENTS: [&str; 6] = ["plug-a", "shellyplus", "shellies-old", "zigbee2mqtt", "attic", "dsmr"];
+/// The plugs of the first five clients.
+const PLUGS: [(Family, &str); 5] = [
+    (Family::Tasmota, "plug-a"),
+    (Family::Shelly, "shellyplus"),
+    (Family::ShellyGen1, "old"),
+    (Family::Zigbee2mqtt, "Towel rail"),
+    (Family::Esphome, "attic"),
+];
 /// Coldest first.
 const AGENTS: [&str; 5] = [
     "lounge,kind=room,power_w=1000,switch=lounge-heater,sensor=t0",
@@ -27,33 +32,23 @@ const AGENTS: [&str; 5] = [
     "attic,kind=room,power_w=1000,switch=attic,sensor=attic-air",
 ];
 
-type Messages = Vec<(String, String)>;
-
 fn one(topic: &str, payload: impl ToString) -> Messages {
     vec![(topic.to_owned(), payload.to_string())]
 }
 
 /// Five heaters in five dialects, their sensors, and a mains meter.
 struct House {
-    on: [bool; 5],
-    base_w: i64,
-    tasmota: Tasmota,
-    shelly: PlugState,
-}
-
-impl Default for House {
-    fn default() -> Self {
-        Self { on: [false; 5], base_w: 0, tasmota: Tasmota::default(), shelly: PlugState::new(Family::Shelly) }
-    }
+    plugs: [Plug; 5],
+    base_w: u32,
 }
 
 impl House {
-    fn word(&self, heater: usize) -> &'static str {
-        if self.on[heater] { "ON" } else { "OFF" }
+    fn new(base_w: u32) -> Arc<Mutex<Self>> {
+        Arc::new(Mutex::new(Self { plugs: PLUGS.map(|(family, _)| Plug::new(family)), base_w }))
     }
 
-    fn watts(&self, heater: usize) -> i64 {
-        HEATER_W * i64::from(self.on[heater])
+    fn on(&self) -> [bool; 5] {
+        self.plugs.each_ref().map(|plug| plug.firmware.on)
     }
 
     /// What a client retains when it connects.
@@ -70,16 +65,17 @@ impl House {
             "shellyplus" => one("shellyplus/online", true),
             "shellies-old" => one("shellies/old/online", true),
             "zigbee2mqtt" => one("zigbee2mqtt/bridge/devices", (0..4).map(sensor).chain([plug]).collect::<Value>()),
-            "attic" => {
-                [one("homeassistant/sensor/attic/air/config", air), one("attic/switch/relay/state", self.word(4))]
-                    .concat()
-            }
+            "attic" => [
+                one("homeassistant/sensor/attic/air/config", air),
+                one("attic/switch/relay/state", self.plugs[4].firmware.word()),
+            ]
+            .concat(),
             _ => Vec::new(),
         }
     }
 
     fn readings(&self, client: &str) -> Messages {
-        let kilowatts = (self.base_w + (0..5).map(|heater| self.watts(heater)).sum::<i64>()) as f64 / 1000.0;
+        let kilowatts = f64::from(self.base_w + self.plugs.iter().map(Plug::watts).sum::<u32>()) / 1000.0;
         match client {
             "zigbee2mqtt" => {
                 (0..4).flat_map(|n| one(&format!("zigbee2mqtt/t{n}"), json!({"temperature": 12 + n}))).collect()
@@ -89,62 +85,25 @@ impl House {
             _ => Vec::new(),
         }
     }
-
-    fn obey(&mut self, client: &str, heard: &Heard) -> Messages {
-        let (body, word) = (heard.json(), heard.payload.to_uppercase());
-        match (client, heard.topic.as_str()) {
-            ("plug-a", topic) if topic.starts_with("cmnd/plug-a/") => {
-                self.tasmota.on = self.on[0];
-                let (command, energy) =
-                    (&topic["cmnd/plug-a/".len()..], Energy { watts: self.watts(0) as f64, kwh: None });
-                let reply = self.tasmota.obey(Instant::START, command, &heard.payload, energy);
-                self.on[0] = self.tasmota.on;
-                one(&format!("stat/plug-a/{}", reply.name), reply.body)
-            }
-            ("shellyplus", "shellyplus/rpc") => {
-                self.shelly.firmware.on = self.on[1];
-                let reply = self.shelly.rpc(&body);
-                self.on[1] = self.shelly.firmware.on;
-                one(&format!("{}/rpc", body["src"].as_str().unwrap()), reply)
-            }
-            ("shellies-old", "shellies/command" | "shellies/old/command" | "shellies/old/relay/0/command") => {
-                self.on[2] = word == "ON" || (self.on[2] && word != "OFF");
-                one("shellies/old/relay/0", self.word(2).to_lowercase())
-            }
-            ("zigbee2mqtt", "zigbee2mqtt/Towel rail/set" | "zigbee2mqtt/Towel rail/get") => {
-                self.on[3] = body["state"] == "ON" || (self.on[3] && body["state"] != "OFF");
-                one("zigbee2mqtt/Towel rail", json!({"state": self.word(3)}))
-            }
-            ("attic", "attic/switch/relay/command") => {
-                self.on[4] = word == "ON";
-                one("attic/switch/relay/state", self.word(4))
-            }
-            _ => Vec::new(),
-        }
-    }
 }
 
 /// Connects each client, until the result is dropped.
 fn connect(house: &Arc<Mutex<House>>, access: impl Fn(&str) -> Access) -> Vec<Arc<Probe>> {
-    let start = |client: &'static str| {
+    let start = |(index, client): (usize, &'static str)| {
         let (obeying, reporting) = (house.clone(), house.clone());
-        let probe = Probe::answering(&access(client), &["#"], move |heard| obeying.lock().unwrap().obey(client, heard));
-        let probe = Arc::new(probe);
-        let (alive, mut greeted): (Weak<Probe>, _) = (Arc::downgrade(&probe), 0);
-        std::thread::spawn(move || {
-            while let Some(probe) = alive.upgrade() {
-                let house = reporting.lock().unwrap();
-                if std::mem::replace(&mut greeted, probe.connections()) != greeted {
-                    house.hello(client).into_iter().for_each(|(topic, payload)| probe.retain(&topic, payload));
-                }
-                house.readings(client).into_iter().for_each(|(topic, payload)| probe.publish(&topic, payload));
-                drop((house, probe));
-                std::thread::sleep(Duration::from_millis(200));
-            }
+        let probe = Probe::answering(&access(client), &["#"], move |heard| match PLUGS.get(index) {
+            Some((_, name)) => obeying.lock().unwrap().plugs[index].hear(name, heard),
+            None => Vec::new(),
         });
-        probe
+        probe.reporting(REPORT_PERIOD, move |probe, is_new_connection| {
+            let house = reporting.lock().unwrap();
+            if is_new_connection {
+                house.hello(client).into_iter().for_each(|(topic, payload)| probe.retain(&topic, payload));
+            }
+            house.readings(client).into_iter().for_each(|(topic, payload)| probe.publish(&topic, payload));
+        })
     };
-    CLIENTS.map(start).into()
+    CLIENTS.into_iter().enumerate().map(start).collect()
 }
 
 fn command<'a>(file: &Path, args: impl IntoIterator<Item = &'a str>) -> Command {
@@ -168,7 +127,7 @@ fn password_after(printed: &str, words: &str) -> String {
 fn a_mixed_set_of_devices_goes_from_discover_through_init_to_shedding() {
     let (folder, broker) = (TempDir::new().unwrap(), Access::at(free_port()));
     let (file, listen) = (folder.path().join("home.toml"), format!("127.0.0.1:{}", broker.port));
-    let house = Arc::new(Mutex::new(House { base_w: 300, ..House::default() }));
+    let house = House::new(300);
 
     let mut discover =
         Process::spawn(&mut command(&file, ["discover", "--listen", &listen, "--count=11", "--wait-s=55"]));
@@ -191,21 +150,21 @@ fn a_mixed_set_of_devices_goes_from_discover_through_init_to_shedding() {
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o077, 0);
     assert_eq!(fs::read_to_string(&file).unwrap().matches("\nfallback = \"restore\"").count(), AGENTS.len());
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1, "no stray file is left");
-    assert_eq!(house.lock().unwrap().on, [false; 5], "looking switches nothing");
+    assert_eq!(house.lock().unwrap().on(), [false; 5], "looking switches nothing");
     drop(devices);
 
     let mut gateway = Process::spawn(&mut command(&file, ["run"]));
     gateway.wait_for_log(" is ready", 1);
     let _devices =
         connect(&house, |client| broker.as_user(client, &password_after(&printed, &format!("  {client}, "))));
-    wait_until("every heater to be on", || house.lock().unwrap().on == [true; 5]);
+    wait_until("every heater to be on", || house.lock().unwrap().on() == [true; 5]);
     let doctor = command(&file, ["doctor"]).output().unwrap();
     assert!(doctor.status.success() && text(&doctor).contains("study switch: on, 1000 W"), "{}", text(&doctor));
 
     house.lock().unwrap().base_w = 2400;
-    wait_until("the two warmest rooms to be shed", || house.lock().unwrap().on == [true, true, true, false, false]);
+    wait_until("the two warmest rooms to be shed", || house.lock().unwrap().on() == [true, true, true, false, false]);
     house.lock().unwrap().base_w = 5400;
-    wait_until("every room to be shed", || house.lock().unwrap().on == [false; 5]);
+    wait_until("every room to be shed", || house.lock().unwrap().on() == [false; 5]);
     gateway.stop();
 }
 
@@ -287,7 +246,7 @@ fn doctor_names_each_problem_and_its_remedy() {
     let daemon = mahas_tests::Daemon::new(tables);
     let mut doctor = Process::spawn(&mut daemon.command(["doctor", "--wait-s=8"]));
     doctor.wait_for_log("Listening", 1);
-    let house = Arc::new(Mutex::new(House { base_w: 800, ..House::default() }));
+    let house = House::new(800);
     let _devices = connect(&house, |_| daemon.access.clone());
     assert!(!doctor.wait().success());
     for advice in [

@@ -1,10 +1,8 @@
 //! Against Home Assistant itself, with the entities of `tests/peers/home_assistant.py`.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::path::PathBuf;
 
-use mahas_tests::{Daemon, Process, Signal, free_port, mahas, wait_until};
+use mahas_tests::{Daemon, Process, Signal, free_port, http_request, mahas, wait_until};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -53,13 +51,10 @@ impl HomeAssistant {
 
     /// Its REST API, which the gateway's drivers do not use.
     fn rest(&self, request: &str, body: &str) -> Value {
-        let (mut stream, mut reply) = (TcpStream::connect(("127.0.0.1", self.port)).unwrap(), String::new());
-        let (token, length) = (std::fs::read_to_string(self.token_file()).unwrap(), body.len());
-        write!(stream, "{request} HTTP/1.0\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\n\r\n{body}")
-            .unwrap();
-        stream.read_to_string(&mut reply).unwrap();
-        assert_eq!(reply.split(' ').nth(1), Some("200"), "{reply}");
-        serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap()
+        let login = format!("Authorization: Bearer {}", std::fs::read_to_string(self.token_file()).unwrap());
+        let (status, reply) = http_request(self.port, request, &login, body);
+        assert_eq!(status, 200, "{reply}");
+        serde_json::from_str(&reply).unwrap()
     }
 
     fn set(&self, number: &str, value: u32) {

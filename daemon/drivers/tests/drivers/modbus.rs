@@ -1,42 +1,14 @@
 //! Profiles, single registers and SunSpec, against a table of registers.
 
-use std::collections::BTreeMap;
-
 use mahas_drivers::{Devices, Discovery, Found};
 use mahas_protocol::device::Flow;
 use mahas_protocol::via::{Failure, Reply, Route};
 use mahas_protocol::{Instant, Now};
+use mahas_tests::modbus::Unit;
 use serde_json::{Value, json};
 
 use crate::carried::{Carried, Peer};
 use crate::rig::*;
-
-/// Whatever the unit and the table. Only registers that are there can be read or written.
-#[derive(Default)]
-struct Unit {
-    registers: BTreeMap<u16, u16>,
-    written: Vec<(u16, Vec<u16>)>,
-    read_only: Vec<u16>,
-    /// It acknowledges writes and drops them.
-    is_deaf: bool,
-    is_silent: bool,
-}
-
-impl Unit {
-    fn with(values: &[(u16, &[u16])]) -> Self {
-        let mut unit = Self::default();
-        values.iter().for_each(|(first, words)| unit.put(*first, words));
-        unit
-    }
-
-    fn put(&mut self, first: u16, words: &[u16]) {
-        self.registers.extend((first..).zip(words.iter().copied()));
-    }
-
-    fn take_written(&mut self) -> Vec<(u16, Vec<u16>)> {
-        std::mem::take(&mut self.written)
-    }
-}
 
 impl Peer for Unit {
     fn answer(&mut self, request: &Value) -> Result<Value, Failure> {
@@ -45,21 +17,14 @@ impl Peer for Unit {
         }
         for write in request["write"].as_array().into_iter().flatten() {
             let first = write["register"].as_u64().unwrap() as u16;
-            let words: Vec<u16> = serde_json::from_value(write["words"].clone()).unwrap();
-            if self.registers.contains_key(&first) && !self.read_only.contains(&first) {
-                if !self.is_deaf {
-                    self.put(first, &words);
-                }
-                self.written.push((first, words));
-            } else if write["optional"] == false {
+            let words = serde_json::from_value(write["words"].clone()).unwrap();
+            if !self.write(first, words) && write["optional"] == false {
                 return Err(Failure::Refused(format!("register {first}: Illegal data address")));
             }
         }
         let read = |read: &Value| {
-            let (first, count) = (read["register"].as_u64().unwrap(), read["count"].as_u64().unwrap());
-            assert!(count <= 125 && first + count <= 1 << 16);
-            let words: Option<Vec<_>> = (first..first + count).map(|at| self.registers.get(&(at as u16))).collect();
-            words.map_or(json!("Illegal data address"), |words| json!(words))
+            let [first, count] = ["register", "count"].map(|key| read[key].as_u64().unwrap().try_into().unwrap());
+            self.read(first, count).map_or(json!("Illegal data address"), |words| json!(words))
         };
         Ok(request["read"].as_array().into_iter().flatten().map(read).collect())
     }

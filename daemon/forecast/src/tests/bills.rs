@@ -1,9 +1,9 @@
 //! A day's bill under each national tariff, worked out from its published rules.
 
 use jiff::tz::TimeZone;
+use mahas_tests::http::{Response, Server};
 
 use super::replies::*;
-use super::server::{Answer, Server};
 use super::*;
 use crate::NationalTariff;
 
@@ -20,7 +20,7 @@ fn home_on(name: &str) -> Home {
 fn market(night: f64, noon: f64, evening: [f64; 4]) -> Server {
     Server::start(move |request| {
         let Some(date) = request.query.get("date").or(request.query.get("start")) else {
-            return Answer::status(400, "");
+            return Response::status(400, "");
         };
         let midnight = market_zone().to_timestamp(date.parse().unwrap()).unwrap();
         let start = |quarter: usize| midnight + Duration::from_secs(900 * quarter as u64);
@@ -30,7 +30,7 @@ fn market(night: f64, noon: f64, evening: [f64; 4]) -> Server {
             18 => evening[quarter % 4],
             _ => 100.0,
         };
-        Answer::ok(match request.query.get("deliveryArea") {
+        Response::ok(match request.query.get("deliveryArea") {
             Some(area) => {
                 let quarters: Vec<_> = (0..96).map(|quarter| (start(quarter), price(quarter))).collect();
                 nord_pool(area, &request.query["currency"], &quarters)
@@ -64,8 +64,8 @@ fn assert_bill(billed: f64, worked: f64) {
 #[test]
 fn france() {
     let server = Server::start(|request| match request.method.as_str() {
-        "POST" => Answer::ok(json!({ "access_token": "granted" })),
-        _ => Answer::ok(tempo()),
+        "POST" => Response::ok(json!({ "access_token": "granted" })),
+        _ => Response::ok(tempo()),
     });
     assert_bill(bill("fr-base", "per_kwh = 0.2", &server, "2026-03-02", 0.0), 2.40);
     let keys = "per_kwh = 0.21\noff_peak_per_kwh = 0.16\noff_peak = [{ from = '22:30', to = '06:30' }]";
@@ -144,7 +144,7 @@ fn great_britain_where_economy_7_ignores_summer_time() {
         octopus_row("2026-03-02T05:30:00Z", Some("2026-03-03T00:30:00Z"), 30.0, None),
         octopus_row("2026-03-02T00:30:00Z", Some("2026-03-02T05:30:00Z"), 8.5, None),
     ];
-    let server = Server::always(Answer::ok(json!({ "next": null, "results": rows })));
+    let server = Server::always(Response::ok(json!({ "next": null, "results": rows })));
     for (name, code) in [("gb-agile", "E-1R-AGILE-24-10-01-C"), ("gb-go", "E-1R-GO-VAR-22-10-14-C")] {
         assert_bill(bill(name, "region = 'C'", &server, "2026-03-02", 0.0), 10.0 * 0.085 + 2.0 * 0.3);
         assert!(server.take_requests()[0].path.contains(code));
@@ -185,8 +185,8 @@ fn a_rate_that_has_run_out_raises_an_alarm_until_the_owner_gives_the_new_one() {
 #[test]
 fn nord_pool_is_asked_by_the_day_and_says_nothing_of_one_that_is_not_published() {
     let server = Server::start(|request| match request.query["date"].as_str() {
-        "2026-01-05" => Answer::ok(nord_pool("GER", "EUR", &[(at("2026-01-04T23:00Z"), -12.5)])),
-        _ => Answer::status(204, ""),
+        "2026-01-05" => Response::ok(nord_pool("GER", "EUR", &[(at("2026-01-04T23:00Z"), -12.5)])),
+        _ => Response::status(204, ""),
     });
     let table = server.table("tariff", "nord-pool", "zone = 'DE-LU'");
     let fetched = fetch(&table, &home(), "2026-01-04T23:30Z");

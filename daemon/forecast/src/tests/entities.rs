@@ -1,18 +1,18 @@
 //! Prices and weather from Home Assistant, against answers written after its integrations' source.
 
+use mahas_tests::http::{Response, Server};
 use serde_json::{Value, json};
 
-use super::server::{Answer, Server};
 use super::{TOKEN, at, home, settings};
 use crate::{Fetched, Login, fetch_once};
 
 /// `action` answers any action, given its data.
 fn home_assistant(attributes: Value, origin: &'static str, action: fn(Value) -> Value) -> Server {
     Server::start(move |request| match request.path.split('/').nth(2) {
-        _ if request.headers["authorization"] != format!("Bearer {TOKEN}") => Answer::status(401, ""),
-        Some("states") => Answer::ok(json!({ "state": "1", "attributes": attributes })),
-        Some("template") => Answer::ok(origin),
-        _ => Answer::ok(json!({ "service_response": action(serde_json::from_str(&request.body).unwrap()) })),
+        _ if request.headers["authorization"] != format!("Bearer {TOKEN}") => Response::status(401, ""),
+        Some("states") => Response::ok(json!({ "state": "1", "attributes": attributes })),
+        Some("template") => Response::ok(origin),
+        _ => Response::ok(json!({ "service_response": action(serde_json::from_str(&request.body).unwrap()) })),
     })
 }
 

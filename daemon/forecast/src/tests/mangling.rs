@@ -1,9 +1,9 @@
 //! Seeded property tests: whatever comes in, what goes out is a valid forecast or a refusal.
 
 use fastrand::Rng;
+use mahas_tests::http::{Response, Server};
 
 use super::replies::*;
-use super::server::{Answer, Server};
 use super::*;
 use crate::series::{gaps, known_price, merge};
 
@@ -76,12 +76,12 @@ fn a_mangled_reply_gives_valid_points_or_a_problem() {
         ("weather", "met-norway", "", met_norway(&steps).to_string()),
         ("solar", "forecast-solar", plane, forecast_solar(900.0).to_string()),
     ];
-    let (mut rng, server) = (Rng::with_seed(1), Server::always(Answer::ok("")));
+    let (mut rng, server) = (Rng::with_seed(1), Server::always(Response::ok("")));
     for (table, source, more, sample) in samples {
         let text = server.table(table, source, &format!("token = 'x'\n{more}"));
         let accepted = (0..100).filter(|_| {
             let reply = mangle(&mut rng, &sample);
-            server.answer(Answer::ok(&reply));
+            server.answer(Response::ok(&reply));
             assert_sound(&fetch(&text, &home(), NOON), &reply)
         });
         assert!((1..100).contains(&accepted.count()), "{source}");

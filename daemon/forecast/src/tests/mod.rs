@@ -9,7 +9,6 @@ mod publishing;
 mod refusing;
 mod replies;
 mod requests;
-mod server;
 mod transport;
 
 use std::time::Duration;

@@ -1,7 +1,8 @@
 //! When sources are asked, over simulated days.
 
+use mahas_tests::http::{Response, Server};
+
 use super::replies::*;
-use super::server::{Answer, Server};
 use super::*;
 use crate::series::gaps;
 
@@ -10,8 +11,8 @@ const DAYS: [&str; 3] = ["2026-01-04T23:00Z", "2026-01-05T23:00Z", "2026-01-06T2
 const MORNING: &str = "2026-01-05T07:00:00Z";
 const TOMORROW: &str = "2026-01-06T10:00Z";
 
-fn prices_until(day: usize) -> Answer {
-    Answer::ok(energy_charts(DAYS[0], DAYS[day], 100.0))
+fn prices_until(day: usize) -> Response {
+    Response::ok(energy_charts(DAYS[0], DAYS[day], 100.0))
 }
 
 fn energy_charts_rig(server: &Server) -> Rig {
@@ -45,7 +46,7 @@ fn tomorrow_is_asked_for_when_it_is_due_and_history_only_once() {
 #[test]
 fn when_tomorrows_prices_are_hours_late_it_backs_off_with_jitter_and_says_that_it_estimates() {
     let mut patterns = Vec::new();
-    for late in [prices_until(1), prices_until(1), Answer::status(404, "no content available")] {
+    for late in [prices_until(1), prices_until(1), Response::status(404, "no content available")] {
         let server = Server::always(prices_until(1));
         let mut rig = energy_charts_rig(&server);
         server.answer(late);
@@ -67,7 +68,7 @@ fn when_tomorrows_prices_are_hours_late_it_backs_off_with_jitter_and_says_that_i
 fn known_prices_are_still_there_after_a_restart_with_the_api_down() {
     let server = Server::always(prices_until(2));
     let mut rig = energy_charts_rig(&server);
-    server.answer(Answer::status(503, "down"));
+    server.answer(Response::status(503, "down"));
     rig.bus.run_for(hours(30));
     rig.restart();
     let evening = rig.price("2026-01-06T20:00Z");
@@ -83,7 +84,7 @@ fn known_prices_are_still_there_after_a_restart_with_the_api_down() {
 fn prices_of_another_zone_are_not_brought_back() {
     let server = Server::always(prices_until(2));
     let mut rig = energy_charts_rig(&server);
-    server.answer(Answer::status(503, ""));
+    server.answer(Response::status(503, ""));
     rig.settings = settings(&server.table("tariff", "energy-charts", "zone = 'BE'"));
     rig.restart();
     assert_eq!(rig.tariff().points, []);
@@ -92,7 +93,7 @@ fn prices_of_another_zone_are_not_brought_back() {
 #[test]
 fn retry_after_is_obeyed_also_across_a_restart_and_up_to_a_day() {
     for (header, minutes) in [("7200", 120), ("Mon, 05 Jan 2026 10:00:00 GMT", 180), ("99999999999999", 24 * 60)] {
-        let server = Server::always(Answer::status(429, "").with("Retry-After", header));
+        let server = Server::always(Response::status(429, "").with("Retry-After", header));
         let mut rig = energy_charts_rig(&server);
         rig.restart();
         assert_eq!(server.take_requests().len(), 1);
@@ -102,7 +103,7 @@ fn retry_after_is_obeyed_also_across_a_restart_and_up_to_a_day() {
 
 #[test]
 fn a_provider_that_is_down_all_day_is_asked_within_its_limit() {
-    let server = Server::always(Answer::status(500, ""));
+    let server = Server::always(Response::status(500, ""));
     let mut rig = Rig::start(MORNING, &server.table("tariff", "awattar", "zone = 'AT'"), Network::Online);
     let asked = watch(&mut rig, &server, 24 * 60);
     assert!((18..=36).contains(&asked.len()) && asked[0] >= 15, "{asked:?}");
@@ -112,10 +113,10 @@ fn a_provider_that_is_down_all_day_is_asked_within_its_limit() {
 fn forecast_solar_is_left_alone_until_the_time_that_it_names() {
     let limited = json!({"result": "Rate limit", "message": {"code": 429, "type": "error", "text": "Rate limit",
         "ratelimit": {"retry-at": "2026-01-05T08:50:00+01:00"}}});
-    let server = Server::always(Answer::status(429, limited));
+    let server = Server::always(Response::status(429, limited));
     let planes = "planes = [{ peak_w = 3000, tilt = 35, azimuth = 0 }]";
     let mut rig = Rig::start(MORNING, &server.table("solar", "forecast-solar", planes), Network::Online);
-    server.answer(Answer::ok(forecast_solar(900.0)));
+    server.answer(Response::ok(forecast_solar(900.0)));
     assert_eq!(watch(&mut rig, &server, 90), [50]);
     assert_eq!(rig.published("mahas/forecast/solar").len(), 1);
 }
@@ -124,8 +125,8 @@ fn forecast_solar_is_left_alone_until_the_time_that_it_names() {
 fn met_norway_is_asked_after_expiry_and_only_for_changes() {
     let modified = "Mon, 05 Jan 2026 06:44:31 GMT";
     let server = Server::start(move |request| match request.headers.get("if-modified-since") {
-        Some(since) if since == modified => Answer::status(304, ""),
-        _ => Answer::ok(met_norway(&[("2026-01-05T06:00Z", 1.0, 50.0), ("2026-01-05T18:00Z", 1.0, 50.0)]))
+        Some(since) if since == modified => Response::status(304, ""),
+        _ => Response::ok(met_norway(&[("2026-01-05T06:00Z", 1.0, 50.0), ("2026-01-05T18:00Z", 1.0, 50.0)]))
             .with("Last-Modified", modified)
             .with("Expires", "Mon, 05 Jan 2026 09:00:00 GMT"),
     });
@@ -141,7 +142,7 @@ fn met_norway_is_asked_after_expiry_and_only_for_changes() {
 fn max_age_is_obeyed_up_to_three_hours() {
     for (seconds, minutes) in [(5400, 90), (31_536_000, 180)] {
         let server =
-            Server::always(Answer::ok(open_meteo()).with("Cache-Control", &format!("public, max-age={seconds}")));
+            Server::always(Response::ok(open_meteo()).with("Cache-Control", &format!("public, max-age={seconds}")));
         let mut rig = Rig::start(MORNING, &server.table("weather", "open-meteo", ""), Network::Online);
         assert_eq!(watch(&mut rig, &server, minutes), [minutes]);
     }
@@ -149,7 +150,7 @@ fn max_age_is_obeyed_up_to_three_hours() {
 
 #[test]
 fn a_list_falls_back_in_order_and_returns_to_the_first_source() {
-    let (first, second) = (Server::always(Answer::status(503, "")), Server::always(Answer::status(503, "")));
+    let (first, second) = (Server::always(Response::status(503, "")), Server::always(Response::status(503, "")));
     let text = format!(
         "[tariff]\nzone = 'AT'\nper_kwh = 0.4\nfee_per_kwh = 0.1
         source = [{{ name = 'energy-charts', url = '{}' }}, {{ name = 'awattar', url = '{}' }}, 'schedule']",
@@ -158,7 +159,7 @@ fn a_list_falls_back_in_order_and_returns_to_the_first_source() {
     let mut rig = Rig::start("2026-01-05T00:00:00Z", &text, Network::Online);
     let seen = |rig: &Rig| (rig.price(MORNING).import.0, rig.price(MORNING).estimated);
     assert_eq!(seen(&rig), (0.4, true));
-    second.answer(Answer::ok(awattar(DAYS[0], &[200.0; 24])));
+    second.answer(Response::ok(awattar(DAYS[0], &[200.0; 24])));
     rig.bus.run_for(hours(1));
     assert_eq!((seen(&rig), rig.price(TOMORROW).import.0), ((0.3, false), 0.3));
     assert_eq!(rig.alarms(), ["tariff_energy_charts_failing"]);
@@ -167,7 +168,7 @@ fn a_list_falls_back_in_order_and_returns_to_the_first_source() {
     assert_eq!((seen(&rig), rig.alarms().len(), rig.tariff().credits.len()), ((0.2, false), 0, 1));
     assert_eq!(watch(&mut rig, &second, 20 * 60), [0; 0]);
 
-    first.answer(Answer::status(503, ""));
+    first.answer(Response::status(503, ""));
     let fetched = fetch(&text, &home(), MORNING);
     assert!(fetched.problems.len() == 1 && fetched.problems[0].covered && fetched.tariff.unwrap().points.len() == 24);
 }

@@ -1,9 +1,9 @@
 //! What each provider is asked, and how its answers are read.
 
 use mahas_protocol::forecast::WeatherPoint;
+use mahas_tests::http::{Response, Server};
 
 use super::replies::*;
-use super::server::{Answer, Server};
 use super::*;
 
 const NOON: &str = "2026-01-05T12:00:00Z";
@@ -30,7 +30,7 @@ fn energy_charts_slots_are_not_stretched_over_gaps() {
     let minutes = [0, 60, 120, 135, 150, 180, 195, 210, 600, 615];
     let starts = minutes.map(|minute| at(NOON).as_second() + 60 * minute);
     let prices = json!([100, -5.5, 0, null, 30, 40, 50, 60, 70, 80]);
-    let server = Server::always(Answer::ok(json!({"unix_seconds": starts, "price": prices, "unit": "EUR / MWh"})));
+    let server = Server::always(Response::ok(json!({"unix_seconds": starts, "price": prices, "unit": "EUR / MWh"})));
     let table = server.table("tariff", "energy-charts", "zone = 'de'");
     let fetched = fetch(&table, &home(), "2026-01-04T23:30:00Z");
     let wanted = "05T12:00 60 0.1,05T13:00 60 -0.0055,05T14:00 15 0,05T14:30 15 0.03,05T15:00 15 0.04,\
@@ -41,15 +41,15 @@ fn energy_charts_slots_are_not_stretched_over_gaps() {
     assert_eq!((&*request.path, &*request.query_text()), ("/price", "bzn=DE-LU end=2026-01-07 start=2026-01-05"));
     assert!(request.headers["user-agent"].starts_with("mahas/") && request.headers["accept-encoding"].contains("gzip"));
 
-    server.answer(Answer::status(404, "no content available"));
+    server.answer(Response::status(404, "no content available"));
     assert_eq!(fetch(&table, &home(), NOON).problem(), "nothing is published for this time");
-    server.answer(Answer::ok(json!({"unix_seconds": [0], "price": [1], "unit": "UAH / MWh"})));
+    server.answer(Response::ok(json!({"unix_seconds": [0], "price": [1], "unit": "UAH / MWh"})));
     assert!(fetch(&table, &home(), NOON).problem().contains("UAH"));
 }
 
 #[test]
 fn awattar_is_asked_for_the_whole_of_a_long_day() {
-    let server = Server::always(Answer::ok(awattar("2025-10-25T10:00Z", &[92.5, -1.0])));
+    let server = Server::always(Response::ok(awattar("2025-10-25T10:00Z", &[92.5, -1.0])));
     let table = server.table("tariff", "awattar", "zone = 'AT'\nexchange_rate = 2");
     assert_eq!(
         slots(fetch(&table, &home_in("CHF"), "2025-10-25T12:00Z").prices()),
@@ -59,14 +59,14 @@ fn awattar_is_asked_for_the_whole_of_a_long_day() {
     let [start, end] =
         ["start", "end"].map(|key| Timestamp::from_millisecond(request.query[key].parse().unwrap()).unwrap());
     assert_eq!((&*request.path, start, end), ("/v1/marketdata", at("2025-10-24T22:00Z"), at("2025-10-26T23:00Z")));
-    server.answer(Answer::ok(awattar(NOON, &[])));
+    server.answer(Response::ok(awattar(NOON, &[])));
     assert!(fetch(&table, &home(), NOON).problem().contains("nothing is published"));
 }
 
 #[test]
 fn entsoe_fills_omitted_points_and_takes_the_early_auction_as_an_estimate() {
     let (long_day, next_day) = (["2025-10-25T22:00Z", "2025-10-26T23:00Z"], ["2025-10-26T23:00Z", "2025-10-27T23:00Z"]);
-    let server = Server::always(Answer::ok(entsoe(&[
+    let server = Server::always(Response::ok(entsoe(&[
         entsoe_series(2, next_day, 60, &[(1, 77.0)]),
         entsoe_series(1, long_day, 15, &[(1, 10.0), (4, -20.0)]),
         entsoe_series(2, long_day, 15, &[(1, 999.0)]),
@@ -85,19 +85,19 @@ fn entsoe_fills_omitted_points_and_takes_the_early_auction_as_an_estimate() {
     assert!(fetch(&table, &home_in("NOK"), NOON).problem().contains("set exchange_rate to the NOK that one EUR costs"));
 
     let cases = [
-        (Answer::ok(entsoe(&[entsoe_series(2, next_day, 60, &[(1, 77.0)])])), "only provisional"),
-        (Answer::ok(entsoe_refusal("No matching data found for Data item")), "nothing is published"),
-        (Answer::status(400, entsoe_refusal("No matching data found")), "nothing is published"),
-        (Answer::ok(entsoe_refusal("The interval is too long")), "The interval is too long"),
-        (Answer::status(401, "<html><body>Unauthorized"), "access was refused"),
+        (Response::ok(entsoe(&[entsoe_series(2, next_day, 60, &[(1, 77.0)])])), "only provisional"),
+        (Response::ok(entsoe_refusal("No matching data found for Data item")), "nothing is published"),
+        (Response::status(400, entsoe_refusal("No matching data found")), "nothing is published"),
+        (Response::ok(entsoe_refusal("The interval is too long")), "The interval is too long"),
+        (Response::status(401, "<html><body>Unauthorized"), "access was refused"),
         (
-            Answer::ok(entsoe(&[entsoe_series(1, ["2025-01-01T00:00Z", "9025-01-01T00:00Z"], 1, &[(1, 1.0)])])),
+            Response::ok(entsoe(&[entsoe_series(1, ["2025-01-01T00:00Z", "9025-01-01T00:00Z"], 1, &[(1, 1.0)])])),
             "impossible",
         ),
-        (Answer::ok(entsoe(&[entsoe_series(1, long_day, 0, &[(1, 1.0)])])), "impossible"),
-        (Answer::ok("<a>".repeat(200_000)), "nested"),
-        (Answer::ok("<a b='/>'>".repeat(100_000)), "nested"),
-        (Answer::ok("<a><!--</a>-->".repeat(100_000)), "nested"),
+        (Response::ok(entsoe(&[entsoe_series(1, long_day, 0, &[(1, 1.0)])])), "impossible"),
+        (Response::ok("<a>".repeat(200_000)), "nested"),
+        (Response::ok("<a b='/>'>".repeat(100_000)), "nested"),
+        (Response::ok("<a><!--</a>-->".repeat(100_000)), "nested"),
     ];
     for (answer, cause) in cases {
         server.answer(answer);
@@ -108,7 +108,7 @@ fn entsoe_fills_omitted_points_and_takes_the_early_auction_as_an_estimate() {
 
 #[test]
 fn octopus_pages_are_followed_on_the_same_origin_only() {
-    let elsewhere = Server::always(Answer::ok(""));
+    let elsewhere = Server::always(Response::ok(""));
     let foreign = format!("{}/?page=3", elsewhere.url);
     let server = Server::start(move |request| {
         let (row, next) = match request.query.get("page") {
@@ -118,7 +118,7 @@ fn octopus_pages_are_followed_on_the_same_origin_only() {
             }
             Some(_) => (octopus_row(NOON, Some("2026-01-05T12:30:00Z"), 21.0, None), foreign.clone()),
         };
-        Answer::ok(json!({"next": next, "results": [row]}))
+        Response::ok(json!({"next": next, "results": [row]}))
     });
     let table = server.table("tariff", "octopus", "product = 'AGILE-24-10-01'\nregion = 'c'");
     assert_eq!(slots(fetch(&table, &home_in("GBP"), NOON).prices()), ["05T12:00 30 0.21", "05T12:30 30 -0.021"]);
@@ -135,11 +135,11 @@ fn octopus_pages_are_followed_on_the_same_origin_only() {
 
     server.change(|request| {
         let page = request.query.get("page").map_or(1, |page| page.parse().unwrap());
-        Answer::ok(json!({"next": format!("http://{}/?page={}", request.headers["host"], page + 1), "results": []}))
+        Response::ok(json!({"next": format!("http://{}/?page={}", request.headers["host"], page + 1), "results": []}))
     });
     assert!(fetch(&table, &home_in("GBP"), NOON).problem().contains("nothing"));
     assert_eq!(server.take_requests().len(), 12);
-    server.answer(Answer::status(404, r#"{"detail": "Not found."}"#));
+    server.answer(Response::status(404, r#"{"detail": "Not found."}"#));
     assert!(fetch(&table, &home_in("GBP"), NOON).problem().contains("check product and region"));
 }
 
@@ -151,7 +151,7 @@ fn an_open_ended_octopus_rate_is_clipped_and_joined_with_the_export_rate() {
             true => vec![octopus_row(NOON, Some("2026-01-05T12:30:00Z"), 8.0, None)],
             false => vec![since(27.0, "NON_DIRECT_DEBIT"), since(26.0, "DIRECT_DEBIT")],
         };
-        Answer::ok(json!({"next": null, "results": rows}))
+        Response::ok(json!({"next": null, "results": rows}))
     });
     let table =
         server.table("tariff", "octopus", "product = 'VAR-22-11-01'\nexport_product = 'OUTGOING'\nregion = 'C'");
@@ -163,7 +163,7 @@ fn an_open_ended_octopus_rate_is_clipped_and_joined_with_the_export_rate() {
 #[test]
 fn tibber_is_asked_with_a_bearer_token_and_its_errors_under_200_are_seen() {
     let homes = [json!({"id": "sold", "currentSubscription": null}), tibber_home("a", 0.3, "EUR")];
-    let server = Server::always(Answer::ok(tibber(&homes)));
+    let server = Server::always(Response::ok(tibber(&homes)));
     let table = server.table("tariff", "tibber", &format!("token = '{TOKEN}'\nexport_fee_per_kwh = 0.02\n"));
     let fetched = fetch(&table, &home(), NOON);
     assert_eq!(slots(fetched.prices()), ["04T23:00 15 0.3", "04T23:15 15 0.3"]);
@@ -180,12 +180,12 @@ fn tibber_is_asked_with_a_bearer_token_and_its_errors_under_200_are_seen() {
             && query.matches('{').count() == query.matches('}').count()
     );
 
-    server.answer(Answer::ok(tibber(&[tibber_home("a", 0.3, "EUR"), tibber_home("b", 3.0, "NOK")])));
+    server.answer(Response::ok(tibber(&[tibber_home("a", 0.3, "EUR"), tibber_home("b", 3.0, "NOK")])));
     assert_eq!(fetch(&table, &home(), NOON).problem(), "set home_id to one of a, b");
     let second = table.clone() + "home_id = 'b'";
     assert_eq!(fetch(&second, &home_in("NOK"), NOON).prices()[0].import.0, 3.0);
     assert!(fetch(&second, &home(), NOON).problem().contains("exchange_rate"));
-    server.answer(Answer::ok(
+    server.answer(Response::ok(
         json!({"data": null, "errors": [{"message": "no", "extensions": {"code": "UNAUTHENTICATED"}}]}),
     ));
     assert_eq!(fetch(&table, &home(), NOON).problem(), "the token was refused: no");
@@ -196,11 +196,11 @@ fn tibber_is_asked_with_a_bearer_token_and_its_errors_under_200_are_seen() {
 fn a_tempo_colour_holds_from_six_to_six() {
     let server =
         Server::start(|request| match (&*request.method, &*request.path, &*request.headers["authorization"]) {
-            ("POST", "/token/oauth/", "Basic aWQ6c2VjcmV0") => Answer::ok(json!({"access_token": "granted"})),
+            ("POST", "/token/oauth/", "Basic aWQ6c2VjcmV0") => Response::ok(json!({"access_token": "granted"})),
             ("GET", "/open_api/tempo_like_supply_contract/v1/tempo_like_calendars", "Bearer granted") => {
-                Answer::ok(tempo())
+                Response::ok(tempo())
             }
-            _ => Answer::status(401, json!({"error": "invalid_client", "error_description": "Unknown client"})),
+            _ => Response::status(401, json!({"error": "invalid_client", "error_description": "Unknown client"})),
         });
     let with = |token| {
         fetch(
@@ -223,7 +223,7 @@ fn a_tempo_colour_holds_from_six_to_six() {
 
 #[test]
 fn open_meteo_sunshine_belongs_to_the_hour_before_its_stamp() {
-    let server = Server::always(Answer::ok(open_meteo()));
+    let server = Server::always(Response::ok(open_meteo()));
     let table = server.table("weather", "open-meteo", "");
     let seen = |point: &WeatherPoint| (point.start, point.temperature_c.0, point.irradiance_w_m2, point.wind_m_s);
     assert_eq!(
@@ -235,18 +235,19 @@ fn open_meteo_sunshine_belongs_to_the_hour_before_its_stamp() {
         longitude=4.45 timeformat=unixtime timezone=GMT wind_speed_unit=ms";
     assert_eq!((&*request.path, &*request.query_text()), ("/v1/forecast", wanted));
 
-    server
-        .answer(Answer::ok(json!({"utc_offset_seconds": 3600, "hourly_units": {"wind_speed_10m": "km/h"}, "hourly": {
-        "time": ["2026-03-29T02:00", "2026-03-29T03:00"], "temperature_2m": [1, 1], "wind_speed_10m": [36, 36]}})));
+    server.answer(Response::ok(
+        json!({"utc_offset_seconds": 3600, "hourly_units": {"wind_speed_10m": "km/h"}, "hourly": {
+        "time": ["2026-03-29T02:00", "2026-03-29T03:00"], "temperature_2m": [1, 1], "wind_speed_10m": [36, 36]}}),
+    ));
     assert_eq!(seen(&weather(fetch(&table, &home(), NOON))[0]), (at("2026-03-29T01:00Z"), 1.0, None, Some(10.0)));
-    server.answer(Answer::status(400, json!({"error": true, "reason": "Latitude is out of range"})));
+    server.answer(Response::status(400, json!({"error": true, "reason": "Latitude is out of range"})));
     assert!(fetch(&table, &home(), NOON).problem().ends_with("(HTTP 400): Latitude is out of range"));
 }
 
 #[test]
 fn met_norway_sunshine_follows_the_sun_and_the_clouds() {
     let steps = [("2026-06-21T00:00Z", 10.0, 0.0), ("2026-06-21T06:00Z", 16.0, 0.0), ("2026-06-21T12:00Z", 22.0, 0.0)];
-    let server = Server::always(Answer::status(203, met_norway(&steps)));
+    let server = Server::always(Response::status(203, met_norway(&steps)));
     let table = server.table("weather", "met-norway", "contact = 'owner@example.org'");
     let clear = weather(fetch(&table, &home(), NOON));
     assert_eq!((clear.len(), clear[2].temperature_c.0, clear[2].irradiance_w_m2), (12, 12.5, Some(0.0)));
@@ -263,14 +264,15 @@ fn met_norway_sunshine_follows_the_sun_and_the_clouds() {
             && request.headers["user-agent"].ends_with(" owner@example.org")
     );
 
-    server.answer(Answer::ok(met_norway(&steps.map(|(time, degrees, _)| (time, degrees, 100.0)))));
+    server.answer(Response::ok(met_norway(&steps.map(|(time, degrees, _)| (time, degrees, 100.0)))));
     assert!((weather(fetch(&table, &home(), NOON))[11].irradiance_w_m2.unwrap() - noon / 4.0).abs() < 1.0);
 }
 
 #[test]
 fn forecast_solar_planes_add_up_to_a_share_of_their_peak_power() {
-    let server =
-        Server::start(|request| Answer::ok(forecast_solar(if request.path.ends_with("/3") { 1500.0 } else { 100.0 })));
+    let server = Server::start(|request| {
+        Response::ok(forecast_solar(if request.path.ends_with("/3") { 1500.0 } else { 100.0 }))
+    });
     let planes = "planes = [{ peak_w = 3000, tilt = 35, azimuth = -90 }, { peak_w = 1000, tilt = 0, azimuth = 0 }]";
     let fetched = fetch(&server.table("solar", "forecast-solar", &format!("token = 'KEY'\n{planes}")), &home(), NOON);
     let solar = fetched.solar.unwrap();

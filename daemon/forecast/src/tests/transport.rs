@@ -4,9 +4,9 @@ use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use mahas_tests::http::{Response, Server};
 
 use super::replies::*;
-use super::server::{Answer, Server};
 use super::*;
 use crate::http::{Http, MOST_BYTES, Origin};
 
@@ -20,16 +20,16 @@ fn ask(server: &Server) -> Fetched {
     fetch(&server.table("tariff", "energy-charts", "zone = 'NL'"), &home(), NOON)
 }
 
-fn gzipped(text: &str) -> Answer {
+fn gzipped(text: &str) -> Response {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(text.as_bytes()).unwrap();
-    Answer::bytes(encoder.finish().unwrap()).with("Content-Encoding", "gzip")
+    Response::bytes(encoder.finish().unwrap()).with("Content-Encoding", "gzip")
 }
 
 #[test]
 fn a_server_that_hangs_is_given_up_on() {
     for sent in [0, 200] {
-        let server = Server::always(Answer::ok(" ".repeat(1000)).hanging_after(sent));
+        let server = Server::always(Response::ok(" ".repeat(1000)).hanging_after(sent));
         let mut http = Http::new(at(NOON));
         http.request_time = Duration::from_millis(300);
         let failure = http.get(Origin::of(&server.url).url(&[], &[])).err().unwrap();
@@ -42,7 +42,7 @@ fn a_huge_reply_is_refused_also_when_it_is_compressed() {
     let server = Server::always(gzipped(&one_hour().to_string()));
     assert_eq!(ask(&server).prices().len(), 4);
     let huge = " ".repeat(MOST_BYTES) + &one_hour().to_string();
-    for answer in [Answer::ok(&huge), gzipped(&huge)] {
+    for answer in [Response::ok(&huge), gzipped(&huge)] {
         server.answer(answer);
         assert_eq!(ask(&server).problem(), "the reply is over 2 MiB");
     }
@@ -51,13 +51,13 @@ fn a_huge_reply_is_refused_also_when_it_is_compressed() {
 #[test]
 fn redirects_are_followed_within_the_origin_only() {
     let server = Server::start(|request| match &*request.path {
-        "/price" => Answer::status(302, "").with("Location", "/moved"),
-        _ => Answer::ok(one_hour()),
+        "/price" => Response::status(302, "").with("Location", "/moved"),
+        _ => Response::ok(one_hour()),
     });
     assert_eq!(ask(&server).prices().len(), 4);
-    let elsewhere = Server::always(Answer::ok(one_hour()));
+    let elsewhere = Server::always(Response::ok(one_hour()));
     for location in [&*elsewhere.url, "/price"] {
-        server.answer(Answer::status(307, "").with("Location", location));
+        server.answer(Response::status(307, "").with("Location", location));
         assert!(ask(&server).problem().contains("not followed"));
     }
     assert!(elsewhere.take_requests().is_empty());
@@ -79,13 +79,13 @@ fn a_token_shows_in_no_problem_message_or_debug_output() {
         ("solar", "forecast-solar", "planes = [{ peak_w = 3000, tilt = 35, azimuth = 0 }]"),
     ];
     let answers = [
-        Answer::status(401, json_echo),
-        Answer::ok(json!(echo)),
-        Answer::status(400, entsoe_refusal(&echo)),
-        Answer::status(302, "").with("Location", &format!("/{TOKEN}")),
-        Answer::ok("").with("not a header", ""),
+        Response::status(401, json_echo),
+        Response::ok(json!(echo)),
+        Response::status(400, entsoe_refusal(&echo)),
+        Response::status(302, "").with("Location", &format!("/{TOKEN}")),
+        Response::ok("").with("not a header", ""),
     ];
-    let server = Server::always(Answer::ok(""));
+    let server = Server::always(Response::ok(""));
     for ((table, source, more), answer) in
         sources.iter().flat_map(|source| answers.iter().map(move |answer| (source, answer)))
     {

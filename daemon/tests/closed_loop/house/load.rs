@@ -4,11 +4,12 @@ use std::any::Any;
 
 use jiff::Zoned;
 use mahas_protocol::{Instant, Message};
+use mahas_sim::tasmota::{Energy, Tasmota};
 
-use super::{Physics, Plug, Surroundings};
+use super::{Physics, Surroundings};
 
 pub struct Load {
-    pub plug: Option<Plug>,
+    pub plug: Option<Tasmota>,
     /// The last number that it was sent, in the set-point's own unit.
     pub setpoint: Option<f64>,
     pub sensor_silent: bool,
@@ -22,6 +23,8 @@ pub struct Load {
     pub(super) phase_shares: [f64; 3],
     pub(super) physics: Box<dyn Physics>,
     id: String,
+    /// The draw that its plug last told of.
+    reported_w: f64,
     /// What its meter, if it has one, multiplies the draw by.
     meter_sign: Option<f64>,
 }
@@ -31,7 +34,7 @@ impl Load {
         let generates = ["solar", "wind"].contains(&table["kind"].as_str().unwrap());
         let phase = table.get("phase").map_or(Some(1), toml::Value::as_integer);
         Self {
-            plug: table.contains_key("switch").then(|| Plug::new(id)),
+            plug: table.contains_key("switch").then(Tasmota::default),
             setpoint: (table.contains_key("setpoint") && !generates).then_some(0.0),
             sensor_silent: false,
             power_w: 0.0,
@@ -41,6 +44,7 @@ impl Load {
             phase_shares: [1, 2, 3].map(|this| phase.map_or(1.0 / 3.0, |own| f64::from(own == this))),
             physics,
             id: id.into(),
+            reported_w: 0.0,
             meter_sign: table.contains_key("meter").then_some(if generates { -1.0 } else { 1.0 }),
         }
     }
@@ -59,7 +63,7 @@ impl Load {
 
     /// Brings its power, and the record, up to date with its relay and set-point.
     pub(super) fn refresh(&mut self, around: &Surroundings) {
-        let closed = self.plug.as_ref().is_none_or(|plug| plug.on || plug.welded);
+        let closed = self.plug.as_ref().is_none_or(|plug| plug.on);
         self.power_w = if closed { self.physics.power_w(self.setpoint, around) } else { 0.0 };
         if self.plug.is_some() && self.is_on() != self.switchings.last().is_some_and(|(_, on)| *on) {
             self.switchings.push((around.time.clone(), self.is_on()));
@@ -70,7 +74,13 @@ impl Load {
         let payload = str::from_utf8(&message.payload).unwrap();
         match message.topic.strip_prefix("cmnd/") {
             _ if self.offline => None,
-            Some(rest) => Some(self.plug.as_mut()?.obey(now, rest.split_once('/')?.1, payload, self.power_w)),
+            Some(rest) => {
+                let (command, watts) = (rest.split_once('/')?.1, self.power_w);
+                if command == "STATUS" {
+                    self.reported_w = watts;
+                }
+                Some(self.plug.as_mut()?.obey(now, command, payload, Energy { watts, kwh: None }).on_mqtt(&self.id))
+            }
             None => {
                 self.setpoint = Some(payload.parse().unwrap());
                 None
@@ -78,12 +88,20 @@ impl Load {
         }
     }
 
+    pub(super) fn run_timers(&mut self, now: Instant) -> Option<Message> {
+        Some(self.plug.as_mut()?.run_timers(now)?.on_mqtt(&self.id)).filter(|_| !self.offline)
+    }
+
     /// What its devices say by themselves at a tick.
     pub(super) fn reports(&mut self, with_sensor: bool) -> Vec<Message> {
         let (id, power_w) = (&self.id, self.power_w);
         let sensed = (with_sensor && !self.sensor_silent).then(|| self.physics.sensed()).flatten();
+        let delta_w = self.plug.as_ref().and_then(Tasmota::delta_w);
         let reports = [
-            self.plug.as_mut().and_then(|plug| plug.report_change(power_w)),
+            delta_w.filter(|delta_w| (power_w - self.reported_w).abs() >= *delta_w).map(|_| {
+                self.reported_w = power_w;
+                Message::new(format!("tele/{id}/SENSOR"), Energy { watts: power_w, kwh: None }.report())
+            }),
             self.meter_sign.map(|sign| Message::json(format!("{id}/power"), &(sign * power_w).round())),
             sensed.map(|body| Message::json(format!("z/{id}"), &body)),
         ];

@@ -7,7 +7,6 @@ mod load;
 mod network;
 mod outsiders;
 mod physics;
-mod plug;
 mod setup;
 
 use std::cell::{RefCell, RefMut};
@@ -19,13 +18,13 @@ use std::time::Duration;
 use jiff::{Timestamp, Zoned};
 use mahas::Config;
 use mahas_protocol::{Bus, Instant, Message, earliest};
+use mahas_sim::tasmota::Tasmota;
 use serde_json::{Value, json};
 
 pub use self::load::Load;
 pub use self::network::Network;
 pub use self::outsiders::options;
 pub use self::physics::{Physics, Room, Surroundings, Tank};
-pub use self::plug::Plug;
 pub use self::setup::{METER, Mains, PLUG, SENSOR, Setup, setpoint};
 
 pub fn seconds(count: u64) -> Duration {
@@ -119,7 +118,7 @@ impl House {
         &self.setup.loads
     }
 
-    pub fn plug(&mut self, id: &str) -> &mut Plug {
+    pub fn plug(&mut self, id: &str) -> &mut Tasmota {
         self.load(id).plug.as_mut().expect("the load has no plug")
     }
 
@@ -167,7 +166,7 @@ impl House {
     /// Someone presses the button on a plug.
     pub fn press(&mut self, id: &str) {
         self.plug(id).on ^= true;
-        let state = self.plug(id).state();
+        let state = self.plug(id).state().on_mqtt(id);
         self.refresh();
         self.inject(state);
     }
@@ -269,8 +268,7 @@ impl House {
         if sensing {
             self.next_sensing = now + self.setup.sensor_period;
         }
-        let timed_out = |load: &mut Load| load.plug.as_mut()?.run_timer(now).filter(|_| !load.offline);
-        let mut reports: Vec<Message> = self.setup.loads.values_mut().filter_map(timed_out).collect();
+        let mut reports: Vec<Message> = self.setup.loads.values_mut().filter_map(|load| load.run_timers(now)).collect();
         self.refresh();
         reports.extend(self.setup.loads.values_mut().flat_map(|load| load.reports(sensing)));
         if self.setup.mains != Mains::None && !self.meter_silent {

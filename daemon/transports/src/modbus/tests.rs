@@ -1,6 +1,7 @@
 use std::sync::{Arc, Mutex};
 
 use mahas_protocol::via::{Failure, Reply, Route};
+use mahas_tests::modbus::{Frame, Unit, exception, reply};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
@@ -12,30 +13,27 @@ const SILENT: u8 = 9;
 const LATE: u8 = 8;
 const OVERSIZED: u8 = 7;
 const BEHIND_GATEWAY: u8 = 6;
-const READ_ONLY: u8 = 99;
+const TERSE: u8 = 2;
+const MISSING: u8 = 99;
 
 /// Each frame as the number of its connection, its unit, its function and the low byte of its register.
 type Frames = Arc<Mutex<Vec<[u8; 4]>>>;
 
 /// Each register holds its own number.
 async fn gateway(listener: TcpListener, frames: Frames) {
+    let mut unit = Unit::with(&[(0, &Vec::from_iter(0..MISSING.into()))]);
     for connection in 0.. {
-        let (mut stream, mut late, mut header) = (listener.accept().await.unwrap().0, Vec::new(), [0; 7]);
-        while stream.read_exact(&mut header).await.is_ok() {
-            let mut body = vec![0; usize::from(header[5]) - 1];
-            stream.read_exact(&mut body).await.unwrap();
-            frames.lock().unwrap().push([connection, header[6], body[0], body[2]]);
-            let answer = match (header[6], body[0], body[2]) {
-                (SILENT, ..) => continue,
-                (OVERSIZED, ..) => [vec![3, 250], vec![0; 4000]].concat(),
-                (BEHIND_GATEWAY, function, _) => vec![function | 0x80, 0x0B],
-                (_, function, READ_ONLY) => vec![function | 0x80, 2],
-                (_, 3, register) => vec![3, 2, 0, register],
-                _ => body[..5].to_vec(),
-            };
-            header[4..6].copy_from_slice(&(answer.len() as u16 + 1).to_be_bytes());
-            late.extend(header.into_iter().chain(answer));
-            if header[6] != LATE {
+        let (mut stream, mut late, mut frame) = (listener.accept().await.unwrap().0, Vec::new(), Frame::default());
+        while stream.read_exact(&mut frame).await.is_ok() {
+            frames.lock().unwrap().push([connection, frame[6], frame[7], frame[9]]);
+            late.extend(match frame[6] {
+                SILENT => continue,
+                OVERSIZED => reply(&frame, &[vec![3, 250], vec![0; 4000]].concat()),
+                TERSE => reply(&frame, &[3, 2, 0, 0]),
+                BEHIND_GATEWAY => exception(&frame, 0x0B),
+                _ => unit.answer_frame(&frame),
+            });
+            if frame[6] != LATE {
                 let _ = stream.write_all(&std::mem::take(&mut late)).await;
             }
         }
@@ -95,8 +93,8 @@ fn an_address_is_a_host_with_or_without_a_port() {
 #[tokio::test]
 async fn units_share_one_connection_and_an_exception_spoils_only_its_own_read() {
     with_gateway(5000, async |desk, frames| {
-        assert_eq!(ask(desk, reading(1, &[4, READ_ONLY], 1)).await, Ok(json!([[4], "Illegal data address"])));
-        assert_eq!(ask(desk, reading(2, &[5], 2)).await, Ok(json!(["an answer of the wrong length"])));
+        assert_eq!(ask(desk, reading(1, &[4, MISSING], 1)).await, Ok(json!([[4], "Illegal data address"])));
+        assert_eq!(ask(desk, reading(TERSE, &[5], 2)).await, Ok(json!(["an answer of the wrong length"])));
         assert!(matches!(ask(desk, reading(BEHIND_GATEWAY, &[5], 1)).await, Err(Failure::Unreachable(_))));
         assert!(frames.lock().unwrap().iter().all(|[connection, ..]| *connection == 0));
     })
@@ -106,9 +104,9 @@ async fn units_share_one_connection_and_an_exception_spoils_only_its_own_read() 
 #[tokio::test]
 async fn writes_stop_at_the_first_refusal_that_matters() {
     with_gateway(5000, async |desk, frames| {
-        let refused = command(desk, writing(&[(READ_ONLY, true), (1, false), (READ_ONLY, false), (2, false)])).await;
+        let refused = command(desk, writing(&[(MISSING, true), (1, false), (MISSING, false), (2, false)])).await;
         assert_eq!(refused, Err(Failure::Refused("register 99: Illegal data address".into())));
-        assert_eq!(*frames.lock().unwrap(), [[0, 1, 6, READ_ONLY], [0, 1, 6, 1], [0, 1, 6, READ_ONLY]]);
+        assert_eq!(*frames.lock().unwrap(), [[0, 1, 6, MISSING], [0, 1, 6, 1], [0, 1, 6, MISSING]]);
     })
     .await;
 }
