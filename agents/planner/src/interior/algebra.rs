@@ -32,6 +32,15 @@ pub fn add_scaled(sum: &mut [f64], factor: f64, values: &[f64]) {
     sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
 }
 
+/// [`add_scaled`] for each row of a matrix, in one pass over `sum`.
+#[inline]
+pub fn add_rows(sum: &mut [f64], factors: &Vector<WIDTH>, matrix: &[f64]) {
+    let [a, b, c, d]: [&[f64]; WIDTH] = from_fn(|row| &matrix[row * (matrix.len() / WIDTH)..][..sum.len()]);
+    for (index, sum) in sum.iter_mut().enumerate() {
+        *sum += (factors[0] * a[index] + factors[1] * b[index]) + (factors[2] * c[index] + factors[3] * d[index]);
+    }
+}
+
 /// [`dot`] and its like for rows of whole vectors. Short rows would otherwise spend most of their time on remainders.
 pub mod whole {
     use super::{WIDTH, from_fn};

@@ -15,7 +15,7 @@ pub trait Structure: Send {
     fn solve(&self, gradient: &[f64], step: &mut [f64]);
 
     /// Says how that step's part in the balances falls with their prices.
-    fn respond(&self, lanes: &mut Lanes);
+    fn respond(&self, entries: &[Entry], lanes: &mut Lanes);
 }
 
 /// A variable's part in a balance in one slot. Rows go by slot, then by balance.
@@ -27,8 +27,9 @@ pub struct Entry {
 
 /// Each method does all that can be done before the other blocks must be heard, while this one is in the cache.
 pub struct Block {
-    pub structure: Box<dyn Structure>,
+    structure: Box<dyn Structure>,
     pub variables: Variables,
+    /// In the order of the variables.
     entries: Vec<Entry>,
     gradient: Vec<f64>,
     step: Vec<f64>,
@@ -62,6 +63,14 @@ impl Block {
         charge(&self.entries, price_step, scratch);
         self.structure.solve(scratch, &mut self.step);
         self.variables.follow(&self.step, length)
+    }
+
+    pub fn lanes(&self) -> (usize, usize) {
+        self.structure.lanes()
+    }
+
+    pub fn respond(&self, lanes: &mut Lanes) {
+        self.structure.respond(&self.entries, lanes);
     }
 
     pub fn add_values_to(&self, rows: &mut [f64]) {

@@ -35,12 +35,6 @@ struct Stage<const N: usize> {
     compliance: f64,
 }
 
-struct Load {
-    stage: usize,
-    balance: usize,
-    weight: f64,
-}
-
 struct Goal {
     stage: usize,
     missing_curvature: f64,
@@ -50,34 +44,31 @@ struct Goal {
 struct Riccati<const N: usize> {
     flows: usize,
     stages: Vec<Stage<N>>,
-    /// In the order of the stages.
-    loads: Vec<Load>,
+    balances: usize,
     /// In the order of the stages.
     goals: Vec<Goal>,
 }
 
 /// `members` are a balance, a flow and its weight there.
 pub fn block(programme: &Programme, chain: &Chain, members: &[(usize, usize, &Series<f64>)]) -> Block {
-    let (flows, most) = (chain.flows.len(), programme.slots * members.len());
-    let (mut entries, mut loads) = (Vec::with_capacity(most), Vec::with_capacity(most));
+    let (flows, mut entries) = (chain.flows.len(), Vec::with_capacity(programme.slots * members.len()));
     for slot in 0..programme.slots {
         for &(balance, flow, weight) in members.iter().filter(|member| chain.flows[member.1][slot].is_open()) {
             let (stage, weight) = (slot * flows + flow, weight.at(slot));
             let row = slot * programme.balances.len() + balance;
             entries.push(Entry { variable: stage as u32, row: row as u32, weight });
-            loads.push(Load { stage, balance, weight });
         }
     }
-    loads.sort_by_key(|load| load.stage);
+    entries.sort_by_key(|entry| entry.variable);
     let (weight, count) =
         ((WEIGHT_PER_MEMBER * chain.settles as f64).max(1.0), 2 * (programme.slots * flows + chain.goals.len()));
     let mut variables = Variables::new(programme.cent, weight, count, count + chain.bounds.len());
     let goals = add_variables(chain, programme.slots, &mut variables);
     let structure: Box<dyn Structure> = match chain.order {
-        0 => Box::new(Riccati::<0>::new(chain, programme.slots, loads, goals)),
-        1 => Box::new(Riccati::<1>::new(chain, programme.slots, loads, goals)),
-        2 => Box::new(Riccati::<2>::new(chain, programme.slots, loads, goals)),
-        _ => Box::new(Riccati::<MOST_LEVELS>::new(chain, programme.slots, loads, goals)),
+        0 => Box::new(Riccati::<0>::new(chain, programme, goals)),
+        1 => Box::new(Riccati::<1>::new(chain, programme, goals)),
+        2 => Box::new(Riccati::<2>::new(chain, programme, goals)),
+        _ => Box::new(Riccati::<MOST_LEVELS>::new(chain, programme, goals)),
     };
     Block::new(structure, variables, entries)
 }
@@ -125,7 +116,7 @@ fn add_variables(chain: &Chain, slots: usize, variables: &mut Variables) -> Vec<
 }
 
 impl<const N: usize> Riccati<N> {
-    fn new(chain: &Chain, slots: usize, loads: Vec<Load>, goals: Vec<Goal>) -> Self {
+    fn new(chain: &Chain, programme: &Programme, goals: Vec<Goal>) -> Self {
         let flows = chain.flows.len();
         let stage = |slot: usize, flow: usize| Stage {
             keep: if flow == 0 { from_fn(|row| from_fn(|column| chain.keep[slot][row][column])) } else { identity() },
@@ -134,8 +125,8 @@ impl<const N: usize> Riccati<N> {
             closed_loop: identity(),
             compliance: 0.0,
         };
-        let stages = (0..slots * flows).map(|index| stage(index / flows, index % flows)).collect();
-        Self { flows, stages, loads, goals }
+        let stages = (0..programme.slots * flows).map(|index| stage(index / flows, index % flows)).collect();
+        Self { flows, stages, balances: programme.balances.len(), goals }
     }
 
     /// Where the goals' variables begin. A chain without levels has no variables for them.
@@ -216,16 +207,16 @@ impl<const N: usize> Structure for Riccati<N> {
 
     /// The inverse of the model's curvature is the covariance of the closed loop driven by noise of each stage's
     /// compliance, so this follows the levels' covariance forwards.
-    fn respond(&self, lanes: &mut Lanes) {
-        let mut loads = self.loads.as_slice();
+    fn respond(&self, mut loads: &[Entry], lanes: &mut Lanes) {
         let mut covariance = [[0.0; N]; N];
         // The slot's loads so far: each one's balance, and its covariance with the levels.
         let mut earlier: Vec<(usize, Vector<N>)> = Vec::new();
         for (slot, stages) in self.stages.chunks_exact(self.flows).enumerate() {
             let mut carried = identity::<N>();
+            let balance_of = |load: &Entry| load.row as usize - slot * self.balances;
             for (index, stage) in (slot * self.flows..).zip(stages) {
                 let own;
-                (own, loads) = loads.split_at(loads.iter().take_while(|load| load.stage == index).count());
+                (own, loads) = loads.split_at(loads.iter().take_while(|load| load.variable as usize == index).count());
                 let against = times(&covariance, &stage.feedback);
                 let variance = stage.compliance + inner(&stage.feedback, &against);
                 let passed = times(&stage.closed_loop, &against);
@@ -233,18 +224,23 @@ impl<const N: usize> Structure for Riccati<N> {
                 let from_levels = times(&transposed(&carried), &stage.feedback);
                 for (balance, with_levels) in &mut earlier {
                     let shared = -inner(&stage.feedback, with_levels);
-                    own.iter().for_each(|load| lanes.add_pair(slot, *balance, load.balance, load.weight * shared));
+                    own.iter().for_each(|load| lanes.add_pair(slot, *balance, balance_of(load), load.weight * shared));
                     *with_levels = times(&stage.closed_loop, with_levels);
                 }
                 for load in own {
                     for other in own {
-                        lanes.add_direct(slot, load.balance, other.balance, load.weight * other.weight * variance);
+                        lanes.add_direct(
+                            slot,
+                            balance_of(load),
+                            balance_of(other),
+                            load.weight * other.weight * variance,
+                        );
                     }
                     for (lane, value) in from_levels.iter().enumerate() {
-                        lanes.add_output(slot, load.balance, lane, -load.weight * value);
+                        lanes.add_output(slot, balance_of(load), lane, -load.weight * value);
                     }
                     if N > 0 {
-                        earlier.push((load.balance, with_levels.map(|value| load.weight * value)));
+                        earlier.push((balance_of(load), with_levels.map(|value| load.weight * value)));
                     }
                 }
                 carried = product(&stage.closed_loop, &carried);

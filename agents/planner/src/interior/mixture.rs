@@ -85,7 +85,7 @@ impl Structure for Shares {
         add_scaled(step, -drift, &self.compliance);
     }
 
-    fn respond(&self, lanes: &mut Lanes) {
+    fn respond(&self, _: &[Entry], lanes: &mut Lanes) {
         // By slot, weighted by compliance: the sum of the options' values, and of their squares.
         let mut moments = vec![(0.0, 0.0); self.slots];
         for (Share { profile, lane }, compliance) in self.shares.iter().zip(&self.compliance) {

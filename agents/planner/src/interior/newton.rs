@@ -11,8 +11,8 @@ use super::variables::{Distance, Reach, Variables};
 use super::{chain, mixture};
 use crate::programme::{Member, Point, Programme};
 
-/// Fewer blocks are done sooner than a thread is started and awaited. No home has two such groups.
-const BLOCKS_PER_THREAD: usize = 96;
+/// With fewer, starting and awaiting the thread takes what it saves. So a home is planned on one.
+const BLOCKS_PER_THREAD: usize = 250;
 /// As many as a small board has cores.
 const MOST_THREADS: usize = 4;
 

@@ -53,7 +53,7 @@ impl Response {
     pub fn gather<'a>(&mut self, blocks: impl Iterator<Item = &'a Block> + Clone) {
         self.crossings.clear();
         let (mut lanes, mut places) = (0, Vec::new());
-        for (count, coupled) in blocks.clone().map(|block| block.structure.lanes()) {
+        for (count, coupled) in blocks.clone().map(|block| block.lanes()) {
             places.push((lanes, self.crossings.len()));
             self.crossings.extend(crossings(coupled).map(|(row, column)| (lanes + row, lanes + column)));
             lanes += count;
@@ -70,7 +70,7 @@ impl Response {
             values.resize(self.slots * per_slot, 0.0);
         }
         for (block, (first_lane, first_crossing)) in blocks.zip(places) {
-            block.structure.respond(&mut Lanes { response: self, first_lane, first_crossing });
+            block.respond(&mut Lanes { response: self, first_lane, first_crossing });
         }
     }
 

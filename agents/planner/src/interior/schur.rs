@@ -1,6 +1,6 @@
 //! Finds the change of prices that settles the balances, by factoring the blocks' response in the cheaper of two ways.
 
-use super::algebra::{self, add_scaled, whole};
+use super::algebra::{self, WIDTH, add_rows, add_scaled, whole};
 use super::block::Block;
 use super::response::Response;
 
@@ -20,7 +20,7 @@ pub enum Schur {
 impl Schur {
     pub fn new(slots: usize, balances: usize, blocks: &[Block]) -> Option<Self> {
         let (lanes, rows) =
-            (blocks.iter().map(|block| block.structure.lanes().0).sum::<usize>() as u64, (slots * balances) as u64);
+            (blocks.iter().map(|block| block.lanes().0).sum::<usize>() as u64, (slots * balances) as u64);
         let per_slot = balances as u64;
         let recursive = slots as u64 * (lanes * lanes * (2 * per_slot + 3) + per_slot * per_slot * (lanes + per_slot));
         let dense = lanes * rows * (rows + 2 * slots as u64) / 2 + rows * rows * rows / 6;
@@ -201,9 +201,11 @@ impl DenseSum {
             self.response.transition(slot).apply_to_columns(carried, next, rows, earlier);
             for row in earlier..earlier + balances {
                 let (past, present) = self.matrix[row * rows..].split_at_mut(earlier);
-                for (&output, carried) in output[row * lanes..].iter().zip(carried.chunks_exact(rows)) {
-                    if output != 0.0 {
-                        add_scaled(past, output, carried);
+                for (output, carried) in
+                    output[row * lanes..].as_chunks().0.iter().zip(carried.chunks_exact(WIDTH * rows))
+                {
+                    if *output != [0.0; WIDTH] {
+                        add_rows(past, output, carried);
                     }
                 }
                 add_scaled(present, 1.0, &direct[row * balances..][..balances]);
