@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use mahas_tests::http::{Response, Server};
-use mahas_tests::{Daemon, Probe, Signal, http_get, http_send, wait_until};
+use mahas_tests::{Daemon, Probe, Signal, http_get, http_send, wait_for, wait_until};
 use serde_json::{Value, json};
 
 const NTFY: &str = "/";
@@ -138,9 +138,17 @@ fn a_recovery_and_a_failed_order_are_told_and_an_acknowledgement_ends_with_its_a
 
     probe.publish("mahas/agent/pump/presence", r#"{"online":true}"#);
     probe.catch_up();
-    let soon = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(2);
-    probe.publish("mahas/order/new", json!({ "service": "pump", "finish_by": soon }).to_string());
-    assert_eq!(services.wait(WEBHOOK, "Order 1 has failed.", 1)["event"], "missed_deadline");
+    // On a busy machine the deadline may be past by the time it arrives, and the order is refused.
+    let order: Value = wait_for("the order to be taken", || {
+        let order =
+            json!({ "service": "pump", "finish_by": jiff::Timestamp::now() + jiff::SignedDuration::from_secs(2) });
+        let (status, reply) = http_send(daemon.web_port, "POST", "/api/orders", &order.to_string());
+        (status == 201).then(|| serde_json::from_str(&reply).unwrap())
+    });
+    assert_eq!(
+        services.wait(WEBHOOK, &format!("Order {} has failed.", order["number"]), 1)["event"],
+        "missed_deadline"
+    );
 }
 
 #[test]
