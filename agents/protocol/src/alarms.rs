@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, Phrased, Phrases, Say, Words};
+use crate::{AgentId, AlarmKind, Phrased, Phrases, Say, Words};
 
 /// Something that the owner should see to. It is part of a status or device state for as long as it lasts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -27,7 +27,16 @@ impl Alarms {
     }
 
     /// Raises or clears an alarm, and says whether that was news. The text is that of the moment it was raised.
-    pub fn raise_while<S: Say>(&mut self, name: &str, active: bool, text: impl FnOnce() -> S) -> bool {
+    pub fn raise_while<S: Say>(&mut self, kind: AlarmKind, active: bool, text: impl FnOnce() -> S) -> bool {
+        self.update(&kind.name(), active, text)
+    }
+
+    /// [`Self::raise_while`] for an outside agent, which names its own alarms and has only English.
+    pub fn set(&mut self, name: &str, active: bool, text: impl FnOnce() -> String) -> bool {
+        self.update(name, active, text)
+    }
+
+    fn update<S: Say>(&mut self, name: &str, active: bool, text: impl FnOnce() -> S) -> bool {
         let agent = self.owner.as_str();
         match (active, self.raised.iter().position(|alarm| alarm.name == name)) {
             (true, None) => {
@@ -46,26 +55,17 @@ impl Alarms {
         true
     }
 
-    /// For an alarm that has only English.
-    pub fn set(&mut self, name: &str, active: bool, text: impl FnOnce() -> String) -> bool {
-        self.raise_while(name, active, text)
-    }
-
-    pub fn clear(&mut self, name: &str) {
-        self.set(name, false, String::new);
+    pub fn clear(&mut self, kind: AlarmKind) {
+        self.raise_while(kind, false, String::new);
     }
 
     /// For a raised alarm whose cause has changed.
-    pub fn restate<S: Say>(&mut self, name: &str, text: impl FnOnce() -> S) {
+    pub fn restate<S: Say>(&mut self, kind: AlarmKind, text: impl FnOnce() -> S) {
+        let name = kind.name();
         if let Some(index) = self.raised.iter().position(|alarm| alarm.name == name) {
             self.words[index] = Words::of(text());
             self.raised[index].text = self.words[index].to_string();
         }
-    }
-
-    /// [`Self::restate`] in English only.
-    pub fn reword(&mut self, name: &str, text: impl FnOnce() -> String) {
-        self.restate(name, text);
     }
 
     /// Those of the texts.

@@ -13,6 +13,7 @@ pub mod savings;
 pub mod status;
 pub mod via;
 
+mod alarm_kind;
 mod alarms;
 mod bus;
 mod comfort;
@@ -29,6 +30,7 @@ mod time;
 mod topic;
 mod units;
 
+pub use alarm_kind::AlarmKind;
 pub use alarms::{Alarm, Alarms};
 #[doc(hidden)]
 pub use bus::Network as Link;

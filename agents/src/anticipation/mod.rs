@@ -16,8 +16,8 @@ use mahas_protocol::anticipation::{Decision, Demand, Plan, Proposal, Proposition
 use mahas_protocol::forecast::Feed;
 use mahas_protocol::status::{Presence, Status, Supply};
 use mahas_protocol::{
-    AgentId, Alarms, BadMessage, Context, Home, Instant, JobResult, Mechanism, Memory, Message, Node, Now, Phrased,
-    Satisfaction, Topic, Watts,
+    AgentId, AlarmKind, Alarms, BadMessage, Context, Home, Instant, JobResult, Mechanism, Memory, Message, Node, Now,
+    Phrased, Satisfaction, Topic, Watts,
 };
 
 use self::base_load::BaseLoads;
@@ -289,7 +289,7 @@ impl Planner {
         let outside: Vec<AgentId> =
             round.proposals.keys().filter(|id| !self.limits.is_configured(id)).cloned().collect();
         if outside.is_empty() {
-            self.alarms.raise_while("no_plan", true, || Alert::NoPlan { failure: failure.to_owned() });
+            self.alarms.raise_while(AlarmKind::NoPlan, true, || Alert::NoPlan { failure: failure.to_owned() });
             return;
         }
         for id in outside {
@@ -357,7 +357,7 @@ impl Node for Planner {
             }
             Phase::Solving { round, .. } => {
                 self.phase = Phase::Solving { round, overdue: None };
-                self.alarms.raise_while("no_plan", true, || Alert::SolverSlow);
+                self.alarms.raise_while(AlarmKind::NoPlan, true, || Alert::SolverSlow);
                 self.report(cx);
             }
         }
@@ -376,7 +376,7 @@ impl Node for Planner {
                 return self.ask(cx, round, awaited);
             }
             Ok((problem, Ok(solution))) => {
-                self.alarms.clear("no_plan");
+                self.alarms.clear(AlarmKind::NoPlan);
                 self.announce(cx, &round, problem, solution);
             }
             Ok((_, Err(failure))) => self.on_failure(cx, round, &failure.to_string()),

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use mahas_protocol::{Alarms, Celsius, Instant};
+use mahas_protocol::{AlarmKind, Alarms, Celsius, Instant};
 
 use super::Space;
 use crate::equipment::Situation;
 use crate::phrases::Alert;
 
-const ALARM: &str = "too_cold";
 /// Pipes in outer walls are colder than the room.
 const FREEZING_RISK_C: f64 = 5.0;
 /// Further than shedding or a sensor's noise take a room below its band.
@@ -23,11 +22,14 @@ impl Space {
     pub(super) fn watch_for_cold(&mut self, situation: &Situation, alarms: &mut Alarms) {
         if self.bands.cooling {
             self.cold = ColdWatch::default();
-            alarms.clear(ALARM);
+            alarms.clear(AlarmKind::TooCold);
         } else if let Some(level) = situation.temperature().trusted() {
             let least = self.bands.now(situation).too_low;
             let is_cold = self.cold.observe(situation.now.steady, level, least, situation.is_window_open());
-            alarms.raise_while(ALARM, is_cold, || Alert::TooCold { level: Celsius(level), least: Celsius(least) });
+            alarms.raise_while(AlarmKind::TooCold, is_cold, || Alert::TooCold {
+                level: Celsius(level),
+                least: Celsius(least),
+            });
         }
     }
 }

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use mahas_protocol::device::SetpointKind;
-use mahas_protocol::{Comfort, Context, Doubt, Memory, Now, Trust, Watts};
+use mahas_protocol::{AlarmKind, Comfort, Context, Doubt, Memory, Now, Trust, Watts};
 use serde::{Deserialize, Serialize};
 
 use self::cold::ColdWatch;
@@ -418,7 +418,7 @@ impl Space {
             reaction.replan = true;
         }
         let is_poor = self.learned.as_ref().is_some_and(|learned| !learned.model.is_trusted());
-        reaction.alarms.raise_while("model_poor", is_poor && sight == Sight::Measured, || Alert::ModelPoor);
+        reaction.alarms.raise_while(AlarmKind::ModelPoor, is_poor && sight == Sight::Measured, || Alert::ModelPoor);
         self.watch_for_cold(situation, reaction.alarms);
         let Some(thermal) = self.thermal(situation) else { return };
         reaction.off_plan = self.is_off_plan(situation, &thermal);

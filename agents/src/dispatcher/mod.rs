@@ -14,8 +14,8 @@ use jiff::Timestamp;
 use mahas_protocol::dispatch::{Cancel, Change, Demand, Order, OrderNumber, OrderStatus, Progress, Terms};
 use mahas_protocol::status::{Presence, Status};
 use mahas_protocol::{
-    AgentId, Alarms, BadMessage, Context, Doing, Home, Instant, Mechanism, Memory, Message, Node, Now, Phrased,
-    Phrases, Topic, Words, earliest,
+    AgentId, AlarmKind, Alarms, BadMessage, Context, Doing, Home, Instant, Mechanism, Memory, Message, Node, Now,
+    Phrased, Phrases, Topic, Words, earliest,
 };
 
 use auction::Auctions;
@@ -307,7 +307,7 @@ impl Node for Dispatcher {
 
     fn on_commit(&mut self, cx: &mut Context, _key: &str, result: Result<(), String>) {
         let error = result.as_ref().err();
-        self.alarms.raise_while("orders_unsaved", error.is_some(), || Alert::OrdersUnsaved {
+        self.alarms.raise_while(AlarmKind::OrdersUnsaved, error.is_some(), || Alert::OrdersUnsaved {
             error: error.cloned().unwrap_or_default(),
         });
         self.ledger.written(cx, result);

@@ -3,7 +3,7 @@
 use mahas_protocol::anticipation::{self, Series, Slot, Store, StoreFlow};
 use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{Equipment, Fallback, Roles};
-use mahas_protocol::{Comfort, Context, Doing, Home, Invalid, Memory, Money, Now, Watts, emergency};
+use mahas_protocol::{AlarmKind, Comfort, Context, Doing, Home, Invalid, Memory, Money, Now, Watts, emergency};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -186,7 +186,7 @@ impl Behaviour for Fridge {
         let thermal = self.thermal(situation);
         reaction.off_plan = thermal.as_ref().is_some_and(|thermal| thermal.is_off_plan(situation));
         let too_warm = thermal.is_some_and(|thermal| thermal.level > self.bands.now(situation).too_high + 2.0);
-        reaction.alarms.raise_while("too_warm", too_warm, || Alert::TooWarm);
+        reaction.alarms.raise_while(AlarmKind::TooWarm, too_warm, || Alert::TooWarm);
     }
 
     fn offer(&self, situation: &Situation) -> emergency::Proposal {

@@ -39,7 +39,7 @@ use mahas_protocol::device::DeviceState;
 use mahas_protocol::emergency::Demand;
 use mahas_protocol::status::Presence;
 use mahas_protocol::{
-    AgentId, Alarms, BadMessage, Context, Instant, Mechanism, Memory, Message, Node, Now, Topic, earliest,
+    AgentId, AlarmKind, Alarms, BadMessage, Context, Instant, Mechanism, Memory, Message, Node, Now, Topic, earliest,
 };
 
 use self::agenda::Agenda;
@@ -192,7 +192,7 @@ impl Resource {
         let now = cx.now.steady;
         self.recheck = None;
         let Some(limit) = self.ledger.budget().overloaded() else {
-            self.alarms.clear("overload");
+            self.alarms.clear(AlarmKind::Overload);
             if self.overloads.end(cx.now.wall) {
                 self.reporter.report_soon(now);
             }
@@ -222,7 +222,7 @@ impl Resource {
         if !cuts.is_empty() || helpless || !seen.estimated {
             self.overloads.note(seen, yielded);
         }
-        self.alarms.raise_while("overload", helpless, || Alert::Overload { name, limit: watts });
+        self.alarms.raise_while(AlarmKind::Overload, helpless, || Alert::Overload { name, limit: watts });
         let stuck = self.ledger.budget().bookings().filter_map(|(_, booking)| stuck_from(booking, &self.rules, true));
         let impatient = stuck.filter(|&from| from > now).min();
         self.recheck = earliest([impatient, self.ledger.mains().next_doubt(now)]);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mahas_protocol::device::Fallback;
-use mahas_protocol::{Alarms, Instant, Message, Now, Watts};
+use mahas_protocol::{AlarmKind, Alarms, Instant, Message, Now, Watts};
 
 use crate::link::DeviceLink;
 use crate::phrases::DeviceAlert;
@@ -48,7 +48,7 @@ impl Boost {
 
     pub fn raise_alarms(&self, now: Instant, alarms: &mut Alarms) {
         alarms.raise_while(
-            "boost_unconfirmed",
+            AlarmKind::BoostUnconfirmed,
             self.link.is_away(now) || self.relay.ignores(now, &self.link).is_some(),
             || DeviceAlert::BoostUnconfirmed { place: format!("{:?}", self.link.device.keys.place()) },
         );

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mahas_protocol::device::{Equipment, Fallback, Flow, Setting};
-use mahas_protocol::{AgentId, Context, Instant, Memory, Message, Node, Now, Topic, Watts, via};
+use mahas_protocol::{AgentId, AlarmKind, Context, Instant, Memory, Message, Node, Now, Topic, Watts, via};
 
 use crate::actuator::{Setpoint, Switch};
 use crate::boost::Boost;
@@ -212,7 +212,7 @@ impl Driver {
         let is_due = self.metering.is_regular(self.asking_period()) && self.equipment.flow != Flow::Generator;
         self.state
             .alarms
-            .raise_while("power_reading_stale", is_stale && is_there && is_due, || DeviceAlert::ReadingStale);
+            .raise_while(AlarmKind::PowerReadingStale, is_stale && is_there && is_due, || DeviceAlert::ReadingStale);
     }
 
     /// Keeps the reading fresh while anything may flow, and says when to look again.

@@ -1,6 +1,6 @@
 //! One device in one role: whether it can be reached, and what it has just said.
 
-use mahas_protocol::{Alarms, Instant, Message, Watts, matches};
+use mahas_protocol::{AlarmKind, Alarms, Instant, Message, Watts, matches};
 use serde_json::Value;
 
 use crate::device::{Device, Keys, Quantity, Role, Unit};
@@ -220,10 +220,10 @@ impl DeviceLink {
     }
 
     pub fn raise_alarms(&self, now: Instant, alarms: &mut Alarms) {
-        let (name, part) = match self.role {
-            Role::Switch => ("switch_unreachable", Hardware::Switch),
-            Role::Setpoint => ("setpoint_unreachable", Hardware::Setpoint),
-            Role::Meter => ("meter_unreachable", Hardware::Meter),
+        let (kind, part) = match self.role {
+            Role::Switch => (AlarmKind::SwitchUnreachable, Hardware::Switch),
+            Role::Setpoint => (AlarmKind::SetpointUnreachable, Hardware::Setpoint),
+            Role::Meter => (AlarmKind::MeterUnreachable, Hardware::Meter),
             // Battery sensors are offline whenever they sleep. The agent judges the age of their readings.
             Role::Sensor => return,
         };
@@ -236,8 +236,8 @@ impl DeviceLink {
                 DeviceAlert::Unanswering { part, place, advice }
             }
         };
-        if !alarms.raise_while(name, self.is_away(now), text) && self.connection.is_some() {
-            alarms.restate(name, text);
+        if !alarms.raise_while(kind, self.is_away(now), text) && self.connection.is_some() {
+            alarms.restate(kind, text);
         }
     }
 

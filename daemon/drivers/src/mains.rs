@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mahas_protocol::{AgentId, Context, Instant, Message, Node};
+use mahas_protocol::{AgentId, AlarmKind, Context, Instant, Message, Node};
 
 use crate::device::Quantity;
 use crate::flood::Flood;
@@ -51,7 +51,7 @@ impl Mains {
             return;
         };
         self.slow_gaps = if gap > TOO_SLOW { self.slow_gaps.saturating_add(1) } else { 0 };
-        self.state.alarms.raise_while("meter_slow", self.slow_gaps >= SLOW_GAPS, || {
+        self.state.alarms.raise_while(AlarmKind::MeterSlow, self.slow_gaps >= SLOW_GAPS, || {
             let alert = DeviceAlert::MeterSlow { seconds: gap.as_secs() };
             match self.link.dialect.speed_advice() {
                 Some(advice) => DeviceAlert::Advised { alert: Box::new(alert), advice },

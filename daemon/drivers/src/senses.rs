@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mahas_protocol::{Alarms, Instant};
+use mahas_protocol::{AlarmKind, Alarms, Instant};
 
 use crate::device::{Quantity, Role};
 use crate::link::{DeviceLink, News};
@@ -51,7 +51,7 @@ impl Senses {
     pub fn raise_alarms(&self, links: &[DeviceLink], alarms: &mut Alarms) {
         // The other roles have alarms of their own.
         let lost = self.lost.iter().map(|&index| &links[index]).find(|link| link.role == Role::Sensor);
-        alarms.raise_while("sensor_offline", lost.is_some(), || {
+        alarms.raise_while(AlarmKind::SensorOffline, lost.is_some(), || {
             let place = lost.map(|link| link.device.keys.place()).unwrap_or_default();
             DeviceAlert::SensorOffline { place: format!("{place:?}") }
         });

@@ -4,7 +4,9 @@ use std::any::Any;
 
 use jiff::Timestamp;
 use mahas_protocol::forecast::{Feed, Forecast, MOST_POINTS};
-use mahas_protocol::{Alarms, BadMessage, Context, Day, Home, Job, JobResult, Memory, Message, Topic, Validate, Words};
+use mahas_protocol::{
+    AlarmKind, Alarms, BadMessage, Context, Day, Home, Job, JobResult, Memory, Message, Topic, Validate, Words,
+};
 use serde::Deserialize;
 
 use crate::gateway::Network;
@@ -203,7 +205,7 @@ impl<P: FeedPoint> AnyChain for Chain<P> {
     }
 
     fn review(&self, now: Timestamp, is_starting: bool, alarms: &mut Alarms) -> ForecastReason {
-        let (key, feed) = (P::FEED.name(), FeedName::from(P::FEED));
+        let feed = FeedName::from(P::FEED);
         let in_use = &self.pollers[..self.needed(now)];
         let until = known_until(&self.published.points, now);
         let is_estimating = self.published.points.last().is_some_and(|last| last.is_estimated() && last.end() > now);
@@ -212,7 +214,7 @@ impl<P: FeedPoint> AnyChain for Chain<P> {
             let is_serious =
                 |failure: &&Failure| failure.outlook == Outlook::Lasting || poller.setbacks >= SETBACKS_BEFORE_ALARM;
             let failure = poller.failure.as_ref().filter(is_serious).filter(|_| index < in_use.len());
-            alarms.raise_while(&format!("{key}_{}_failing", poller.name.replace('-', "_")), failure.is_some(), || {
+            alarms.raise_while(AlarmKind::SourceFailing(P::FEED, poller.name), failure.is_some(), || {
                 let failure = failure.map(|failure| failure.text.clone()).unwrap_or_default();
                 ForecastAlert::Failing { feed, source: poller.name, failure }
             });
@@ -220,15 +222,15 @@ impl<P: FeedPoint> AnyChain for Chain<P> {
         let mut daily =
             in_use.iter().filter(|poller| matches!(poller.about.cadence, Cadence::DayAhead { .. })).peekable();
         let is_late = is_estimating && daily.peek().is_some() && daily.all(|poller| poller.is_late(now, LATE_ALARM_H));
-        alarms.raise_while(&format!("{key}_late"), is_late && !is_starting, || ForecastAlert::Late);
+        alarms.raise_while(AlarmKind::FeedLate(P::FEED), is_late && !is_starting, || ForecastAlert::Late);
         let outdated = self.finish.outdated(now);
-        alarms.raise_while(&format!("{key}_outdated"), outdated.is_some(), || {
+        alarms.raise_while(AlarmKind::FeedOutdated(P::FEED), outdated.is_some(), || {
             outdated.as_ref().map(Words::of).unwrap_or_default()
         });
         // A meter tells a new price only once it holds.
         let then = if in_use.iter().any(|poller| poller.about.reads_meter) { add(now, -LONGEST_SILENCE) } else { now };
         let is_missing = until == now && known_until(&self.published.points, then) == then;
-        alarms.raise_while(&format!("{key}_missing"), is_missing && !is_starting, || match is_estimating {
+        alarms.raise_while(AlarmKind::FeedMissing(P::FEED), is_missing && !is_starting, || match is_estimating {
             true => ForecastAlert::PriceUnknown,
             false => ForecastAlert::Missing { feed },
         });

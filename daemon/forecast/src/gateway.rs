@@ -6,8 +6,8 @@ use mahas_protocol::device::DeviceState;
 use mahas_protocol::forecast::{Feed, Forecast};
 use mahas_protocol::status::{Presence, Status};
 use mahas_protocol::{
-    AgentId, Alarms, BadMessage, Clauses, Context, Doing, Home, Instant, Invalid, JobResult, Memory, Message, Node,
-    Now, Phrased, Topic,
+    AgentId, AlarmKind, Alarms, BadMessage, Clauses, Context, Doing, Home, Instant, Invalid, JobResult, Memory,
+    Message, Node, Now, Phrased, Topic,
 };
 
 use crate::chain::{AnyChain, Chain};
@@ -72,7 +72,7 @@ impl Gateway {
         match chain {
             Some(Ok(chain)) => self.chains.push(Box::new(chain)),
             Some(Err(invalid)) => {
-                self.alarms.raise_while(&format!("{}_invalid", P::FEED.name()), true, || ForecastAlert::Invalid {
+                self.alarms.raise_while(AlarmKind::FeedInvalid(P::FEED), true, || ForecastAlert::Invalid {
                     fault: invalid.to_string(),
                 });
             }

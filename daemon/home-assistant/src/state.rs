@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use mahas_protocol::control::{Wish, WishKind};
 use mahas_protocol::dispatch::{Order, OrderNumber};
 use mahas_protocol::status::Status;
-use mahas_protocol::{Alarm, ClockTime, Kwh, Price, Watts};
+use mahas_protocol::{Alarm, ClockTime, Doing, Kwh, Price, Watts};
 use mahas_store::Total;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -90,7 +90,8 @@ impl Member {
         let hvac_action = match status.action.as_str() {
             _ if is_off => "off",
             _ if status.power_w <= Watts::ZERO => "idle",
-            action if action.contains("cooling") => "cooling",
+            // An outside agent words its own action.
+            action if action.contains(&Doing::Cooling.to_string()) => "cooling",
             _ => "heating",
         };
         json!({

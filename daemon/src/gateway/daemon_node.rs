@@ -7,7 +7,8 @@ use std::time::Duration;
 use mahas_protocol::emergency::Demand;
 use mahas_protocol::status::Status;
 use mahas_protocol::{
-    AgentId, Alarm, Alarms, Context, Doing, Instant, JobResult, Mechanism, Memory, Message, Node, Now, Phrased, Topic,
+    AgentId, Alarm, AlarmKind, Alarms, Context, Doing, Instant, JobResult, Mechanism, Memory, Message, Node, Now,
+    Phrased, Topic,
 };
 
 use super::claim::Claim;
@@ -85,7 +86,7 @@ impl DaemonNode {
 
     /// Publishes whatever is news.
     fn speak(&mut self, cx: &mut Context) {
-        self.alarms.raise_while("second_gateway", self.rival.is_some(), || GatewayAlert::SecondGateway);
+        self.alarms.raise_while(AlarmKind::SecondGateway, self.rival.is_some(), || GatewayAlert::SecondGateway);
         let notes = self.board.notes();
         let (action, reason) = match self.dry_run {
             true => (Doing::DryRun, GatewayReason::DryRun),

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use mahas_protocol::status::Status;
-use mahas_protocol::{Alarm, Phrased};
+use mahas_protocol::{Alarm, AlarmKind, Phrased};
 use mahas_store::Store;
 use mahas_web::setup::Refusal;
 use tokio::sync::{mpsc, oneshot, watch};
@@ -287,10 +287,11 @@ impl Supervisor {
         let failed = self
             .running
             .failures(now)
-            .map(|(name, mishap)| alarm("node_failed", GatewayAlert::NodeFailed { name: name.into(), mishap }));
+            .map(|(name, mishap)| alarm(AlarmKind::NodeFailed, GatewayAlert::NodeFailed { name: name.into(), mishap }));
         let outage = self.outage.filter(|&since| now - since >= BRIEF_OUTAGE);
-        let outage =
-            outage.map(|_| alarm("broker", GatewayAlert::BrokerOutage { endpoint: self.setup.endpoint.to_string() }));
+        let outage = outage.map(|_| {
+            alarm(AlarmKind::Broker, GatewayAlert::BrokerOutage { endpoint: self.setup.endpoint.to_string() })
+        });
         self.running
             .stores()
             .chain(&self.watching)
@@ -353,6 +354,6 @@ async fn broker_failure(embedded: Option<&Embedded>) -> Option<mahas_broker::Err
     Some(embedded?.broker.failed().await)
 }
 
-fn alarm(name: &str, text: GatewayAlert) -> Phrased<Alarm> {
-    Phrased::new(Alarm { name: name.to_owned(), text: text.to_string() }, [text])
+fn alarm(kind: AlarmKind, text: GatewayAlert) -> Phrased<Alarm> {
+    Phrased::new(Alarm { name: kind.name().into_owned(), text: text.to_string() }, [text])
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use mahas_protocol::{AgentId, Alarm, Alarms, Phrased};
+use mahas_protocol::{AgentId, Alarm, AlarmKind, Alarms, Phrased};
 
 use crate::disk::{self, Disk};
 use crate::pending::Pending;
@@ -47,7 +47,7 @@ impl State {
     pub fn alarms(&mut self, now: Instant) -> Vec<Phrased<Alarm>> {
         let is_hung = self.is_hung(now);
         let hang = self.hang.get_or_insert_with(|| Alarms::new(AgentId::gateway()));
-        hang.raise_while("store_hung", is_hung, || StoreAlert::Hung);
+        hang.raise_while(AlarmKind::StoreHung, is_hung, || StoreAlert::Hung);
         hang.phrased().chain(self.alarms.iter().cloned()).collect()
     }
 
@@ -270,17 +270,16 @@ impl Writer {
         });
         let (dir, unread) = (self.dir.display(), self.unread.as_deref());
         let problem = unread.or(outcome.as_ref().err().map(String::as_str)).unwrap_or_default();
-        self.alarms.raise_while("store_unreadable", unread.is_some(), || StoreAlert::Unreadable {
+        self.alarms.raise_while(AlarmKind::StoreUnreadable, unread.is_some(), || StoreAlert::Unreadable {
             dir: dir.to_string(),
             problem: problem.into(),
         });
-        self.alarms.raise_while("store_unwritable", outcome.is_err() && unread.is_none(), || StoreAlert::Unwritable {
-            dir: dir.to_string(),
-            problem: problem.into(),
+        self.alarms.raise_while(AlarmKind::StoreUnwritable, outcome.is_err() && unread.is_none(), || {
+            StoreAlert::Unwritable { dir: dir.to_string(), problem: problem.into() }
         });
         let kept = files::set_aside(&self.dir, salvage::LABEL).pop();
         self.damaged_file_kept = kept.is_some();
-        self.alarms.raise_while("store_damaged", kept.is_some(), || StoreAlert::Damaged {
+        self.alarms.raise_while(AlarmKind::StoreDamaged, kept.is_some(), || StoreAlert::Damaged {
             file: kept.unwrap_or_default().display().to_string(),
         });
         self.shared.state().alarms = self.alarms.phrased().collect();

@@ -7,15 +7,13 @@ use mahas_protocol::device::DeviceState;
 use mahas_protocol::emergency::Constraint;
 use mahas_protocol::forecast::{Credit, Feed, Forecast, SolarPoint, TariffPoint, WeatherPoint};
 use mahas_protocol::status::{DRY_RUN, Position, Presence, Status};
-use mahas_protocol::{AgentId, Alarm, Phrased, Phrases};
+use mahas_protocol::{AgentId, Alarm, AlarmKind, Phrased, Phrases};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Site;
 use crate::phrases::Outage;
 use crate::picture::{Facet, House};
-
-const GRID_OFFLINE: &str = "agent_offline";
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Snapshot {
@@ -141,9 +139,9 @@ impl Snapshot {
         };
         let mut alarms = Vec::new();
         if !self.connected {
-            alarms.push(raised(&AgentId::gateway(), "broker_unreachable", &Outage::Broker.to_string()));
+            alarms.push(raised(&AgentId::gateway(), &AlarmKind::BrokerUnreachable.name(), &Outage::Broker.to_string()));
         } else if !self.grid.presence.online {
-            alarms.push(raised(&self.grid.id, GRID_OFFLINE, &Outage::Grid.to_string()));
+            alarms.push(raised(&self.grid.id, &AlarmKind::AgentOffline.name(), &Outage::Grid.to_string()));
         }
         for agent in self.everyone() {
             let mut names = BTreeSet::new();
@@ -189,7 +187,7 @@ impl Agent {
     /// Whether a snapshot would list it.
     pub(crate) fn has_alarm(&self, name: &str) -> bool {
         let is_grid_offline = self.id == AgentId::grid() && !self.presence.online;
-        self.alarms().any(|alarm| alarm.name == name) || is_grid_offline && name == GRID_OFFLINE
+        self.alarms().any(|alarm| alarm.name == name) || is_grid_offline && name == AlarmKind::AgentOffline.name()
     }
 
     /// Its status, unless that is left over from before it went offline.

@@ -14,7 +14,7 @@ use mahas_protocol::anticipation::{self, Due, Sequence, Slot};
 use mahas_protocol::control::WishKind;
 use mahas_protocol::device::DeviceSet;
 use mahas_protocol::dispatch::{Order, OrderNumber, OrderStatus};
-use mahas_protocol::emergency;
+use mahas_protocol::{AlarmKind, emergency};
 use mahas_protocol::{Context, Memory, Money, Now, Satisfaction, Watts, hours_between};
 use serde::{Deserialize, Serialize};
 
@@ -273,7 +273,7 @@ impl Behaviour for Appliance {
         reaction.save |= changed;
         reaction.progress = self.progress(situation);
         reaction.alarms.raise_while(
-            "does_not_resume",
+            AlarmKind::DoesNotResume,
             self.kept.does_not_resume && self.kept.programme.is_none(),
             || Alert::DoesNotResume,
         );

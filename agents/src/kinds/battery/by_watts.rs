@@ -1,7 +1,7 @@
 //! A battery with a set-point in watts. The plan says which way the house should trade with the grid; the meter says
 //! how much.
 
-use mahas_protocol::{Doing, Fixed, Watts, emergency};
+use mahas_protocol::{AlarmKind, Doing, Fixed, Watts, emergency};
 
 use super::{BALANCED, Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
 use crate::equipment::{Reaction, Situation, offer_of};
@@ -80,7 +80,7 @@ impl Battery {
             self.echo.follow(situation.now.steady, all_batteries, has_followed, rest_of_house(situation));
         let stop =
             self.delivering.stops_at().map(|percent| -percent).filter(|&percent| percent > self.floor() + EDGE_PERCENT);
-        let is_news = reaction.alarms.raise_while("battery_stops", stop.is_some(), || Alert::BatteryStops {
+        let is_news = reaction.alarms.raise_while(AlarmKind::BatteryStops, stop.is_some(), || Alert::BatteryStops {
             percent: Fixed(stop.unwrap_or_default()),
         });
         reaction.negotiate |= is_news;

@@ -2,7 +2,7 @@
 
 use mahas_protocol::device::Phases;
 use mahas_protocol::emergency::Trouble;
-use mahas_protocol::{Alarms, Doing, Fixed, Kwh, Phrased, Watts, hours_between};
+use mahas_protocol::{AlarmKind, Alarms, Doing, Fixed, Kwh, Phrased, Watts, hours_between};
 
 use super::{Charger, Purpose, SPARE_HOURS, Task, is_absent};
 use crate::equipment::{Description, Situation, doing};
@@ -81,18 +81,18 @@ impl Charger {
     pub(super) fn raise_alarms(&self, situation: &Situation, tasks: &[Task], alarms: &mut Alarms) {
         let (matters, now) = (!is_absent(situation) && (situation.running || !tasks.is_empty()), situation.now.wall);
         let only = self.car.takes_only(self.own_range(situation)).filter(|_| matters);
-        alarms.raise_while("car_takes_less", only.is_some(), || Alert::CarTakesLess {
+        alarms.raise_while(AlarmKind::CarTakesLess, only.is_some(), || Alert::CarTakesLess {
             only: only.unwrap_or_default(),
             rating: situation.rating,
         });
         let needs = self.car.needs().filter(|_| matters);
-        alarms.raise_while("car_needs_more", needs.is_some(), || Alert::CarNeedsMore {
+        alarms.raise_while(AlarmKind::CarNeedsMore, needs.is_some(), || Alert::CarNeedsMore {
             least: needs.unwrap_or(Watts::ZERO),
         });
         let pace = self.pace(situation);
         let is_late = |task: &Task| task.order.is_some() && task.slack(now, pace) < SPARE_HOURS;
         alarms.raise_while(
-            "car_takes_nothing",
+            AlarmKind::CarTakesNothing,
             matters && self.car.is_unwilling() && tasks.iter().any(is_late),
             || Alert::CarTakesNothing,
         );
@@ -104,7 +104,7 @@ impl Charger {
             Some((by, planned.unwrap_or(task.kwh - pace.kw() * hours_between(now, by))))
         });
         let short = short.filter(|&(_, kwh)| kwh > NOTABLE_KWH);
-        alarms.raise_while("departure_short", short.is_some(), || {
+        alarms.raise_while(AlarmKind::DepartureShort, short.is_some(), || {
             let (by, kwh) = short.unwrap_or((now, 0.0));
             Alert::DepartureShort { energy: Kwh(kwh), when: situation.home.when(by, now) }
         });

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 use mahas_protocol::anticipation::{Slot, Store};
 use mahas_protocol::device::Quantity;
-use mahas_protocol::{Comfort, Context, Fixed, Invalid, Memory, Satisfaction, Watts};
+use mahas_protocol::{AlarmKind, Comfort, Context, Fixed, Invalid, Memory, Satisfaction, Watts};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -154,7 +154,7 @@ impl Cylinder {
         // A day's grace, since the machine's own programme keeps its own time.
         let cycle = Cycle { every: SignedDuration::from_hours(24 * (i64::from(days) + 1)), heating_hours: 0.0 };
         let overdue = days > 0 && reading(situation).is_some() && self.hygiene.is_urgent(situation.now.wall, cycle);
-        reaction.alarms.raise_while("never_hot", overdue, || Alert::TankNeverHot { days: days.into() });
+        reaction.alarms.raise_while(AlarmKind::NeverHot, overdue, || Alert::TankNeverHot { days: days.into() });
     }
 
     /// Also when nothing is known of it, and when the probe itself is cold: its place in the tank is only a guess.

@@ -10,7 +10,9 @@ use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::{ComfortPeriod, WishKind};
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Roles, Setting};
-use mahas_protocol::{Celsius, Comfort, Context, Home, Invalid, Memory, Now, Watts, emergency, hours_between};
+use mahas_protocol::{
+    AlarmKind, Celsius, Comfort, Context, Home, Invalid, Memory, Now, Watts, emergency, hours_between,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -308,11 +310,11 @@ impl Tank {
     fn raise_alarms(&self, situation: &Situation, reaction: &mut Reaction) {
         let known = self.learned.cut_out.is_some() || self.is_blind(situation);
         let too_cool = self.settings.hygiene_days > 0 && known && self.thermostat_c() < HYGIENE_C - PROBE_ERROR_K;
-        reaction.alarms.raise_while("never_hot", too_cool, || Alert::HeaterNeverHot);
+        reaction.alarms.raise_while(AlarmKind::NeverHot, too_cool, || Alert::HeaterNeverHot);
         let cool = self.water.satisfaction_after(situation, 0.0, 0.0) < 100.0 && !self.is_blind(situation);
         let dead =
             cool && self.heater.idle_hours() > NOT_HEATING_HOURS.0 || self.unanswered_hours > NOT_HEATING_HOURS.1;
-        reaction.alarms.raise_while("not_heating", dead, || Alert::NotHeating);
+        reaction.alarms.raise_while(AlarmKind::NotHeating, dead, || Alert::NotHeating);
     }
 }
 

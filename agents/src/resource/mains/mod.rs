@@ -10,7 +10,7 @@ mod tests;
 use std::time::Duration;
 
 use mahas_protocol::device::DeviceState;
-use mahas_protocol::{Alarms, Doubt, Instant, Now, Watts, earliest};
+use mahas_protocol::{AlarmKind, Alarms, Doubt, Instant, Now, Watts, earliest};
 
 use self::conductor::Conductor;
 use self::echo::Echo;
@@ -210,19 +210,23 @@ impl Mains {
         let implausible = (self.conductors.iter().filter_map(|conductor| conductor.reading().at(now).doubt()))
             .find(|doubt| matches!(doubt, Doubt::Outlier | Doubt::OutOfRange));
         let (fault, sight) = (self.echo.fault(), self.sight(now));
-        let mut is_news = alarms.raise_while("meter_implausible", implausible.is_some(), || Alert::MeterImplausible {
-            doubt: implausible.unwrap_or(Doubt::Outlier),
+        let mut is_news = alarms.raise_while(AlarmKind::MeterImplausible, implausible.is_some(), || {
+            Alert::MeterImplausible { doubt: implausible.unwrap_or(Doubt::Outlier) }
         });
-        for (name, cause) in [("meter_frozen", Doubt::Frozen), ("meter_contradicted", Doubt::Contradicted)] {
-            is_news |= alarms.raise_while(name, fault == Some(cause), || Alert::MeterDoubted { doubt: cause });
+        for (kind, cause) in
+            [(AlarmKind::MeterFrozen, Doubt::Frozen), (AlarmKind::MeterContradicted, Doubt::Contradicted)]
+        {
+            is_news |= alarms.raise_while(kind, fault == Some(cause), || Alert::MeterDoubted { doubt: cause });
         }
-        is_news |= alarms.raise_while("meter_silent", sight == Sight::Blind && fault.or(implausible).is_none(), || {
-            Alert::MeterSilent
-        });
+        is_news |= alarms.raise_while(
+            AlarmKind::MeterSilent,
+            sight == Sight::Blind && fault.or(implausible).is_none(),
+            || Alert::MeterSilent,
+        );
         let is_expected = sight == Sight::Trusted && self.has_phases;
         let silent = (1..self.conductors.len()).find(|&phase| is_expected && self.conductors[phase].is_overdue(now));
         is_news
-            | alarms.raise_while("phase_silent", silent.is_some(), || Alert::PhaseSilent {
+            | alarms.raise_while(AlarmKind::PhaseSilent, silent.is_some(), || Alert::PhaseSilent {
                 phase: silent.unwrap_or_default(),
             })
     }

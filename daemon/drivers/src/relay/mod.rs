@@ -6,7 +6,7 @@ mod load;
 use std::time::Duration;
 
 use mahas_protocol::device::{Fallback, Press, Setting};
-use mahas_protocol::{Alarms, Instant, Now, Watts};
+use mahas_protocol::{AlarmKind, Alarms, Instant, Now, Watts};
 
 use self::in_flight::InFlight;
 use self::load::Load;
@@ -381,7 +381,7 @@ impl Relay {
 
     pub fn raise_alarms(&self, now: Instant, link: &DeviceLink, alarms: &mut Alarms) {
         let ignored = self.ignores(now, link);
-        alarms.raise_while("command_unconfirmed", ignored.is_some(), || {
+        alarms.raise_while(AlarmKind::CommandUnconfirmed, ignored.is_some(), || {
             let cause = self.refusal.clone().map_or(Advice::MaybeLocked, |words| Advice::Quoted { words });
             if ignored == Some(true) {
                 DeviceAlert::NotConfirmedOn { cause }
@@ -390,16 +390,18 @@ impl Relay {
             }
         });
         // A blocked heat pump still runs its pump and its controller.
-        alarms.raise_while("relay_stuck", self.load.stuck.is_some() && !link.device.invert, || {
+        alarms.raise_while(AlarmKind::RelayStuck, self.load.stuck.is_some() && !link.device.invert, || {
             DeviceAlert::RelayStuck { power: self.load.stuck.unwrap_or_default() }
         });
-        alarms.raise_while("above_rating", self.load.lasting_excess().is_some(), || DeviceAlert::AboveRating {
+        alarms.raise_while(AlarmKind::AboveRating, self.load.lasting_excess().is_some(), || DeviceAlert::AboveRating {
             power: self.load.lasting_excess().unwrap_or_default(),
             rating: self.rating,
         });
-        alarms.raise_while("protection_tripped", self.cooling_until.is_some(), || DeviceAlert::ProtectionTripped {
-            minutes: COOLING.as_secs() / 60,
+        alarms.raise_while(AlarmKind::ProtectionTripped, self.cooling_until.is_some(), || {
+            DeviceAlert::ProtectionTripped { minutes: COOLING.as_secs() / 60 }
         });
-        alarms.raise_while("no_deadman_timer", link.dialect.timer() == Timer::Failing, || DeviceAlert::NoDeadmanTimer);
+        alarms.raise_while(AlarmKind::NoDeadmanTimer, link.dialect.timer() == Timer::Failing, || {
+            DeviceAlert::NoDeadmanTimer
+        });
     }
 }

@@ -9,7 +9,7 @@ mod thermostat;
 use std::time::Duration;
 
 use mahas_protocol::device::{BatteryMode, DeviceSet, Equipment, Fallback, Flow, Phases, Setting};
-use mahas_protocol::{Alarms, Instant, Message, Watts};
+use mahas_protocol::{AlarmKind, Alarms, Instant, Message, Watts};
 use serde_json::Value;
 
 use self::budget::WriteBudget;
@@ -488,16 +488,20 @@ impl SetpointControl {
     /// `is_cut_off` says that a relay in series is open.
     pub fn raise_alarms(&self, now: Instant, link: &DeviceLink, is_cut_off: bool, alarms: &mut Alarms) {
         let is_bound = self.is_stopped() || !link.device.takes_degrees();
-        alarms.raise_while("above_setpoint", is_bound && self.draw.overdue_at().is_some_and(|at| at <= now), || {
-            let told = self.command.map(|command| command.span.high).unwrap_or_default();
-            let measured = self.draw.reading.unwrap_or_default();
-            DeviceAlert::AboveSetpoint { told, measured }
-        });
+        alarms.raise_while(
+            AlarmKind::AboveSetpoint,
+            is_bound && self.draw.overdue_at().is_some_and(|at| at <= now),
+            || {
+                let told = self.command.map(|command| command.span.high).unwrap_or_default();
+                let measured = self.draw.reading.unwrap_or_default();
+                DeviceAlert::AboveSetpoint { told, measured }
+            },
+        );
         let is_ignored =
             self.refused_from(&link.device).is_some_and(|from| from <= now) && !link.is_away(now) && !is_cut_off;
         let is_contested = self.departures.0 >= DEPARTURES.0 && now < self.departures.1;
-        alarms.raise_while("phases_refused", self.phases.is_refused(), || DeviceAlert::PhasesRefused);
-        alarms.raise_while("command_refused", self.refusal.is_some() || is_ignored || is_contested, || {
+        alarms.raise_while(AlarmKind::PhasesRefused, self.phases.is_refused(), || DeviceAlert::PhasesRefused);
+        alarms.raise_while(AlarmKind::CommandRefused, self.refusal.is_some() || is_ignored || is_contested, || {
             match &self.refusal {
                 Some(words) => DeviceAlert::SetpointRefused { words: format!("{words:?}") },
                 None if !is_ignored => DeviceAlert::SetpointLeft,
@@ -505,7 +509,7 @@ impl SetpointControl {
             }
         });
         let is_long = self.withheld.is_some_and(|(since, _)| since + LONG_WITHHELD <= now);
-        alarms.raise_while("writes_used_up", self.is_stopped() && is_long, || DeviceAlert::WritesUsedUp);
+        alarms.raise_while(AlarmKind::WritesUsedUp, self.is_stopped() && is_long, || DeviceAlert::WritesUsedUp);
         self.thermostat.raise_alarms(is_cut_off || self.handed_back, alarms);
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mahas_protocol::device::DeviceSet;
-use mahas_protocol::{Alarms, Celsius, Instant, Watts};
+use mahas_protocol::{AlarmKind, Alarms, Celsius, Instant, Watts};
 
 use super::command::{Command, Scale, Span};
 use crate::phrases::DeviceAlert;
@@ -130,7 +130,7 @@ impl Thermostat {
     }
 
     pub fn raise_alarms(&self, is_cut_off: bool, alarms: &mut Alarms) {
-        alarms.raise_while("thermostat_cannot_rest", self.restless_at.is_some() && !is_cut_off, || {
+        alarms.raise_while(AlarmKind::ThermostatCannotRest, self.restless_at.is_some() && !is_cut_off, || {
             DeviceAlert::CannotRest { setpoint: self.restless_at.unwrap_or(Celsius(FROST_SAFE_C)) }
         });
     }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use mahas_protocol::AlarmKind;
 use mahas_store::Store;
 use mahas_web::setup::{Refusal, RefusalCause as Cause};
 
@@ -29,7 +30,9 @@ impl Supervisor {
         });
         match &adopted {
             Ok(()) => self.take_effect().await,
-            Err(error) => self.warn("reload_refused", GatewayAlert::ReloadRefused { error: format!("{error:#}") }),
+            Err(error) => {
+                self.warn(AlarmKind::ReloadRefused, GatewayAlert::ReloadRefused { error: format!("{error:#}") })
+            }
         }
         if self.is_alone {
             self.tend(Instant::now());
@@ -77,7 +80,7 @@ impl Supervisor {
         self.reload_alarm = None;
         let fixed = self.first_config.fixed_differences(&self.config);
         if !fixed.is_empty() {
-            self.warn("restart_needed", GatewayAlert::RestartNeeded { keys: fixed.join(", ") });
+            self.warn(AlarmKind::RestartNeeded, GatewayAlert::RestartNeeded { keys: fixed.join(", ") });
         }
         let Changes { started, replaced, stopped } = self.align().await;
         if let Some((web, store)) = self.web.as_ref().zip(self.history_store()) {
@@ -92,9 +95,10 @@ impl Supervisor {
         self.excused = Instant::now();
     }
 
-    fn warn(&mut self, name: &str, text: GatewayAlert) {
-        log::warn!(agent = "gateway", alarm = name; "{text}");
-        self.reload_alarm = Some(alarm(name, text));
+    fn warn(&mut self, kind: AlarmKind, text: GatewayAlert) {
+        let name = kind.name();
+        log::warn!(agent = "gateway", alarm = &*name; "{text}");
+        self.reload_alarm = Some(alarm(kind, text));
     }
 
     /// Leaves every node stopped, as a restart does, so that devices get their fallback while they can still be reached.
