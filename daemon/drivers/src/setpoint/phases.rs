@@ -5,7 +5,7 @@ use std::time::Duration;
 use mahas_protocol::Instant;
 use mahas_protocol::device::Phases;
 
-use super::{RAREST_REPEAT, REPEAT_GROWTH};
+use super::resending::{RAREST_REPEAT, REPEAT_GROWTH};
 
 #[derive(Debug, Default)]
 pub(super) struct PhaseSwitch {
