@@ -35,3 +35,4 @@ pub use limits::Limits;
 pub use logging::quiet_router_logs;
 pub use password::{Secret, hash_password};
 pub use retained::Retained;
+pub use tls::{TlsFault, tls_acceptor};
