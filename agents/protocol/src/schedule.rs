@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use jiff::civil::{DateTime, Time, Weekday};
+use jiff::civil::{Date, DateTime, Time, Weekday};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -134,11 +134,16 @@ pub struct Window {
 
 impl Window {
     pub fn contains(self, local: DateTime) -> bool {
+        self.start_day(local).is_some_and(|day| self.days.contains(day.weekday()))
+    }
+
+    /// The day that `local` belongs to, if it is between `from` and `to`, whatever the weekday.
+    pub fn start_day(self, local: DateTime) -> Option<Date> {
         let (time, from, to) = (local.time(), self.from.time(), self.to.time());
         if time >= from {
-            (time < to || to <= from) && self.days.contains(local.weekday())
+            (time < to || to <= from).then_some(local.date())
         } else {
-            time < to && to <= from && self.days.contains(local.weekday().previous())
+            local.date().yesterday().ok().filter(|_| time < to && to <= from)
         }
     }
 }

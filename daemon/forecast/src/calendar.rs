@@ -40,6 +40,7 @@ pub struct Period {
 /// # Off-peak hours
 ///
 /// A period whose price is given elsewhere.
+// It repeats the keys of `Period`, because serde cannot refuse unknown keys beside a flattened struct.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "OffPeakHours")]
@@ -119,10 +120,9 @@ impl Rates {
         let on_the_wall = self.timezone.to_datetime(time);
         let holds = |period: &&Period| {
             let local = if period.utc { TimeZone::UTC.to_datetime(time) } else { on_the_wall };
-            let began = if local.time() < period.from.time() { local.date().yesterday() } else { Ok(local.date()) };
+            let window = Window { days: period.days, from: period.from, to: period.to };
             (period.months.is_empty() || period.months.contains(&Month(local.month())))
-                && Window { days: Days::ALL, from: period.from, to: period.to }.contains(local)
-                && began.is_ok_and(|day| period.days.contains(self.weekday(day)))
+                && window.start_day(local).is_some_and(|day| window.days.contains(self.weekday(day)))
         };
         self.periods.iter().find(holds).map_or(self.otherwise, |period| period.per_kwh)
     }

@@ -26,6 +26,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod token;
+mod units;
 
 pub use gateway::{Network, gateway};
 pub use national::{NationalTariff, Question};

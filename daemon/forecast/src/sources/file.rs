@@ -10,6 +10,7 @@ use crate::series::{FeedPoint, known_price, price, rounded};
 use crate::settings::{TariffSettings, WeatherSettings};
 use crate::source::{About, Ask, Built, Cadence, Failure, Reply, Setup, Source, read_file};
 use crate::table::{Column, Heading, Row, Table};
+use crate::units::{M_S_PER_KM_H, M_S_PER_KNOT, M_S_PER_MPH, celsius_from_fahrenheit};
 
 /// A year of quarter-hours, with room to spare.
 const MOST_BYTES: u64 = 3 * 1024 * 1024;
@@ -104,13 +105,14 @@ fn weather(text: &str, home: &Home) -> Result<Vec<WeatherPoint>, String> {
     if has(2, &["direction", "dir", "gust", "gusts", "bft"]) {
         return Err("the wind column must be the mean speed, in m/s, km/h, mph or kn".to_owned());
     }
-    let winds = [(&["km", "kmh", "kph"][..], 1.0 / 3.6), (&["mph"], 0.44704), (&["kn", "kt", "knots"], 0.51444)];
+    let winds =
+        [(&["km", "kmh", "kph"][..], M_S_PER_KM_H), (&["mph"], M_S_PER_MPH), (&["kn", "kt", "knots"], M_S_PER_KNOT)];
     let to_m_s = winds.into_iter().find(|(words, _)| has(2, words)).map_or(1.0, |(_, factor)| factor);
     let fahrenheit = has(0, &["f", "fahrenheit"]);
     points(&table, |row, degrees| WeatherPoint {
         start: row.start,
         end: row.end,
-        temperature_c: Celsius(rounded(if fahrenheit { (degrees - 32.0) / 1.8 } else { degrees }, 2)),
+        temperature_c: Celsius(rounded(if fahrenheit { celsius_from_fahrenheit(degrees) } else { degrees }, 2)),
         irradiance_w_m2: row.values[1],
         wind_m_s: row.values[2].map(|wind| rounded(wind * to_m_s, 2)),
     })

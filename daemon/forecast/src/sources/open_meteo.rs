@@ -14,6 +14,7 @@ use crate::series::rounded;
 use crate::settings::WeatherSettings;
 use crate::source::{About, Ask, Built, Cadence, Failure, Reply, Setup, Source, credit};
 use crate::token::Token;
+use crate::units::{M_S_PER_KM_H, M_S_PER_KNOT, M_S_PER_MPH, celsius_from_fahrenheit};
 
 struct OpenMeteo {
     free: Origin,
@@ -107,12 +108,13 @@ fn read(Body { utc_offset_seconds, hourly_units: units, hourly }: Body) -> Resul
     let times: Vec<_> = times.collect::<Result<_, _>>().map_err(Failure::unreadable)?;
     let unit = |name: &str| units.get(name).map(String::as_str);
     let to_m_s = match unit("wind_speed_10m") {
-        Some("km/h") => 1.0 / 3.6,
-        Some("mp/h" | "mph") => 0.44704,
-        Some("kn") => 0.51444,
+        Some("km/h") => M_S_PER_KM_H,
+        Some("mp/h" | "mph") => M_S_PER_MPH,
+        Some("kn") => M_S_PER_KNOT,
         _ => 1.0,
     };
-    let celsius = |degrees: f64| if unit("temperature_2m") == Some("°F") { (degrees - 32.0) / 1.8 } else { degrees };
+    let celsius =
+        |degrees: f64| if unit("temperature_2m") == Some("°F") { celsius_from_fahrenheit(degrees) } else { degrees };
     let point = |(index, span): (usize, &[Timestamp])| {
         let at = |column: &[Option<f64>], index: usize| column.get(index).copied().flatten();
         let mean = |column: &[Option<f64>]| Some((at(column, index)? + at(column, index + 1)?) / 2.0);

@@ -10,11 +10,12 @@ use crate::series::{add, rounded, shift};
 use crate::settings::WeatherSettings;
 use crate::source::{About, Ask, Built, Failure, Reply, Setup, Source};
 use crate::sources::met_norway::irradiance;
+use crate::units::{M_S_PER_FT_S, M_S_PER_KM_H, M_S_PER_KNOT, M_S_PER_MPH, celsius_from_fahrenheit};
 
 /// Some providers' "hourly" steps are three or six hours long.
 const LONGEST_STEP_H: i64 = 6;
 const M_S_PER_UNIT: [(&str, f64); 5] =
-    [("m/s", 1.0), ("km/h", 1.0 / 3.6), ("mph", 0.44704), ("kn", 0.51444), ("ft/s", 0.3048)];
+    [("m/s", 1.0), ("km/h", M_S_PER_KM_H), ("mph", M_S_PER_MPH), ("kn", M_S_PER_KNOT), ("ft/s", M_S_PER_FT_S)];
 
 struct Weather {
     entity: Entity,
@@ -35,8 +36,9 @@ impl Source<WeatherPoint> for Weather {
         let (id, attributes) = (&self.entity.id, self.entity.attributes(ask)?);
         let to_m_s =
             M_S_PER_UNIT.iter().find(|(unit, _)| attributes["wind_speed_unit"] == *unit).map(|(_, factor)| factor);
-        let celsius =
-            |degrees: f64| if attributes["temperature_unit"] == "°F" { (degrees - 32.0) / 1.8 } else { degrees };
+        let celsius = |degrees: f64| {
+            if attributes["temperature_unit"] == "°F" { celsius_from_fahrenheit(degrees) } else { degrees }
+        };
         let answer =
             self.entity.fetch(ask, "weather", "get_forecasts", json!({ "entity_id": id, "type": "hourly" }))?;
         let steps = answer[id]["forecast"].as_array().into_iter().flatten();
