@@ -12,7 +12,7 @@ mod linky;
 mod linky_tariff;
 mod repeats;
 mod shelly;
-mod shelly_gen1;
+pub(crate) mod shelly_gen1;
 mod tasmota;
 mod victron;
 mod zigbee2mqtt;
@@ -53,6 +53,8 @@ pub(crate) const DIALECTS: &[&Entry] = &[
 ];
 
 const HOME_ASSISTANT_DISCOVERY: &str = "homeassistant/#";
+/// IEC 61851 has no way to offer a car less.
+pub(crate) const LEAST_CHARGING_AMPERES: f64 = 6.0;
 
 /// What is known of a dialect before any device speaks it.
 pub(crate) struct Entry {
@@ -117,7 +119,7 @@ impl Entry {
         Self {
             roles,
             always_meters: true,
-            least_setpoint: 6.0,
+            least_setpoint: LEAST_CHARGING_AMPERES,
             can_switch_phases: true,
             check: check_charger,
             ..Self::new(name, open)
@@ -211,6 +213,11 @@ impl<K> Setup<K> {
         on != (self.fallback == Fallback::On)
     }
 
+    /// A timer with five sixths of its time left counts as freshly wound: the answer took a while to come.
+    pub fn nearly_whole_timer_s(&self) -> f64 {
+        self.deadman.as_secs_f64() * 5.0 / 6.0
+    }
+
     /// The timer as the owner has declared it, or else `usual`.
     pub fn timer_or(&self, usual: Timer) -> Timer {
         match self.device.timer {
@@ -293,8 +300,9 @@ pub(crate) trait Dialect: Send {
         None
     }
 
+    /// A greeting usually asks for all that there is to know.
     fn refresh(&mut self, _now: Instant) -> Vec<Message> {
-        Vec::new()
+        self.greet()
     }
 
     /// Puts in the unit and bounds that the device has told of. `device` is as the owner configured it.

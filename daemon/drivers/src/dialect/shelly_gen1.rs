@@ -25,7 +25,7 @@ pub(super) const ENTRY: Entry = Entry {
 
 /// By itself it reports only every 30 s.
 const POLL: Duration = Duration::from_secs(15);
-const WATT_MINUTES_PER_KWH: f64 = 60_000.0;
+pub(crate) const WATT_MINUTES_PER_KWH: f64 = 60_000.0;
 
 fn check(keys: &Mqtt, device: &Device, role: Role) -> Result<(), Invalid> {
     keys.check_channel(0)?;

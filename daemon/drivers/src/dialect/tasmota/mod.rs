@@ -117,10 +117,6 @@ impl Tasmota {
         self.setup.deadman.as_secs() + 100
     }
 
-    fn nearly_all_s(&self) -> f64 {
-        self.setup.deadman.as_secs_f64() * 5.0 / 6.0
-    }
-
     fn names_relay(&self, key: &str) -> bool {
         key.strip_prefix("POWER")
             .is_some_and(|index| index.parse().ok().or(index.is_empty().then_some(1)) == Some(self.relay()))
@@ -133,7 +129,7 @@ impl Tasmota {
                 "TimedPower" => {
                     self.timed_power = Some(true);
                     let ours = format!("Power{} {}", self.relay(), u8::from(self.setup.fallback == Fallback::On));
-                    let nearly_all = Some(self.nearly_all_s() * 1000.0);
+                    let nearly_all = Some(self.setup.nearly_whole_timer_s() * 1000.0);
                     let mut timers = value.as_array().into_iter().flatten();
                     report.timer_wound =
                         timers.any(|timer| timer["Command"] == ours && number(&timer["Remaining"]) >= nearly_all);
@@ -144,8 +140,8 @@ impl Tasmota {
                 key if key.starts_with("PowerDelta") => self.delta_set = number(value).is_some_and(|delta| delta > 0.0),
                 key if key == format!("PulseTime{}", self.relay()) => {
                     self.pulse_time_set = number(&value["Set"]) == Some(self.pulse_time() as f64);
-                    report.timer_wound =
-                        self.pulse_time_set && number(&value["Remaining"]) >= Some(self.nearly_all_s() + 100.0);
+                    report.timer_wound = self.pulse_time_set
+                        && number(&value["Remaining"]) >= Some(self.setup.nearly_whole_timer_s() + 100.0);
                 }
                 // Only a device with several lights names their channels.
                 key if key == "Dimmer" || key == format!("Channel{}", self.relay()) => {

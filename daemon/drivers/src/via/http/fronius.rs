@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Answer, KIND, Server, check_poll, names};
+use super::{Answer, KIND, Server, check_poll, names, put_phases};
 use crate::device::{Device, Keys, Quantity, Role};
 use crate::dialect::{Dialect, Setup};
 use crate::payload::{self, number};
@@ -106,10 +106,7 @@ impl Fronius {
         }
         report.put(Quantity::Power, number(power));
         report.put(Quantity::Energy, kwh(&meter["EnergyReal_WAC_Sum_Consumed"]));
-        let phases = [1, 2, 3].map(|phase| number(&meter[format!("PowerReal_P_Phase_{phase}")]));
-        if phases.iter().all(Option::is_some) {
-            report.phases.iter_mut().zip(phases).for_each(|(phase, watts)| phase.import = watts);
-        }
+        put_phases(report, |phase| number(&meter[format!("PowerReal_P_Phase_{phase}")]));
     }
 
     /// The power of panels or a battery is null while they are idle. That of the grid is null without a meter.
@@ -166,9 +163,5 @@ impl Dialect for Fronius {
 
     fn refresh_period(&self) -> Option<Duration> {
         Some(self.server.period)
-    }
-
-    fn refresh(&mut self, _now: Instant) -> Vec<Message> {
-        self.greet()
     }
 }

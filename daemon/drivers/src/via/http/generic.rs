@@ -238,10 +238,6 @@ impl Dialect for Generic {
         self.setup.keys.path.as_ref().map(|_| self.server.period)
     }
 
-    fn refresh(&mut self, _now: Instant) -> Vec<Message> {
-        self.greet()
-    }
-
     fn answers(&self) -> bool {
         true
     }

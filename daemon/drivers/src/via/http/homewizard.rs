@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Answer, KIND, Server, check_poll, names};
+use super::{Answer, KIND, Server, check_poll, names, put_phases};
 use crate::device::{Device, Keys, Quantity, Role};
 use crate::dialect::{Dialect, Setup, Timer};
 use crate::payload::number;
@@ -101,10 +101,7 @@ impl HomeWizard {
         // Early firmware has only the counters of each tariff.
         let tariffs = (1..=4).filter_map(|tariff| number(&data[format!("total_power_import_t{tariff}_kwh")]));
         report.put(Quantity::Energy, number(&data["total_power_import_kwh"]).or(tariffs.reduce(|sum, kwh| sum + kwh)));
-        let phases = [1, 2, 3].map(|phase| number(&data[format!("active_power_l{phase}_w")]));
-        if phases.iter().all(Option::is_some) {
-            report.phases.iter_mut().zip(phases).for_each(|(phase, watts)| phase.import = watts);
-        }
+        put_phases(report, |phase| number(&data[format!("active_power_l{phase}_w")]));
     }
 }
 
@@ -131,10 +128,6 @@ impl Dialect for HomeWizard {
 
     fn refresh_period(&self) -> Option<Duration> {
         Some(self.server.period)
-    }
-
-    fn refresh(&mut self, _now: Instant) -> Vec<Message> {
-        self.greet()
     }
 
     fn answers(&self) -> bool {

@@ -17,6 +17,7 @@ pub(super) use self::discovery::FINDER;
 use crate::device::{Role, Table};
 use crate::dialect::Setup;
 use crate::payload::number;
+use crate::report::Report;
 
 const KIND: &str = "http";
 const POLL_MAINS: Duration = Duration::from_secs(1);
@@ -35,6 +36,14 @@ fn check_poll(poll_s: Option<f64>) -> Result<(), Invalid> {
 
 fn get(path: &str) -> Value {
     json!({ "method": "GET", "path": path })
+}
+
+/// Takes the watts of phases 1 to 3, if all are there.
+fn put_phases(report: &mut Report, watts_of: impl Fn(u8) -> Option<f64>) {
+    let phases = [1, 2, 3].map(watts_of);
+    if phases.iter().all(Option::is_some) {
+        report.phases.iter_mut().zip(phases).for_each(|(phase, watts)| phase.import = watts);
+    }
 }
 
 /// A reply that is no failure.

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{Answer, KIND, Server, check_poll, get, names};
 use crate::device::{Device, Keys, Quantity, Role, Unit};
+use crate::dialect::shelly_gen1::WATT_MINUTES_PER_KWH;
 use crate::dialect::{Dialect, Setup, Timer};
 use crate::payload::number;
 use crate::report::{Cause, Report};
@@ -19,7 +20,6 @@ pub(super) const NAME: &str = "shelly-gen1";
 pub(in crate::via) const ENTRY: Entry = Entry::of::<Settings>(KIND, |table| names(table, NAME));
 
 pub(super) const STATUS: &str = "/status";
-const WATT_MINUTES_PER_KWH: f64 = 60_000.0;
 
 /// # Shelly Gen1 over HTTP
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -92,7 +92,7 @@ impl Gen1 {
         self.tripped = tripped;
         report.on = on;
         report.timer_wound = output["has_timer"] == true
-            && number(&output["timer_remaining"]) >= Some(self.setup.deadman.as_secs_f64() * 5.0 / 6.0);
+            && number(&output["timer_remaining"]) >= Some(self.setup.nearly_whole_timer_s());
     }
 
     fn read_meters(&self, report: &mut Report, status: &Value) {
@@ -165,10 +165,6 @@ impl Dialect for Gen1 {
 
     fn refresh_period(&self) -> Option<Duration> {
         Some(self.server.period)
-    }
-
-    fn refresh(&mut self, _now: Instant) -> Vec<Message> {
-        self.greet()
     }
 
     fn answers(&self) -> bool {

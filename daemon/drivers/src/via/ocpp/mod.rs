@@ -17,12 +17,10 @@ use self::steering::Purpose;
 use self::wallbox::Wallbox;
 use super::Entry;
 use crate::device::{Device, Keys, Role, Unit};
-use crate::dialect::{Dialect, Setup};
+use crate::dialect::{Dialect, LEAST_CHARGING_AMPERES, Setup};
 
 pub(super) const ENTRY: Entry = Entry::of::<Charger>("ocpp", |table| table.contains_key("charger"));
 
-/// IEC 61851 cannot signal less to a car.
-const LEAST_AMPERES: f64 = 6.0;
 const MOST_AMPERES: f64 = 80.0;
 const CONNECTORS: RangeInclusive<u8> = 1..=16;
 
@@ -74,8 +72,8 @@ impl Keys for Charger {
         ])?;
         let problem = format_args!("connectors count from 1 to {}", CONNECTORS.end());
         Invalid::unless(CONNECTORS.contains(&self.connector()), "connector", problem)?;
-        let is_possible = |amperes| amperes == 0.0 || (LEAST_AMPERES..=MOST_AMPERES).contains(&amperes);
-        let problem = format_args!("safe_a is 0, or from {LEAST_AMPERES} to {MOST_AMPERES}");
+        let is_possible = |amperes| amperes == 0.0 || (LEAST_CHARGING_AMPERES..=MOST_AMPERES).contains(&amperes);
+        let problem = format_args!("safe_a is 0, or from {LEAST_CHARGING_AMPERES} to {MOST_AMPERES}");
         Invalid::unless(self.safe_a.is_none_or(is_possible), "safe_a", problem)?;
         Invalid::unless(!device.invert, "invert", "a charger has nothing to invert")?;
         let problem = "leave the unit out: the charger is asked whether it takes amperes or watts";
@@ -104,7 +102,7 @@ impl Keys for Charger {
     }
 
     fn least_setpoint(&self) -> f64 {
-        LEAST_AMPERES
+        LEAST_CHARGING_AMPERES
     }
 
     fn has_timer(&self) -> bool {

@@ -7,14 +7,14 @@ use mahas_protocol::{Instant, Message};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Charger;
 use super::calls::{self, Call, Calls, Rate, Version};
 use super::connector::{Activity, Connector};
 use super::samples::Sample;
 use super::settings::{Key, Settings};
 use super::steering::{Circumstances, Kind, Profile, Steering};
-use super::{Charger, LEAST_AMPERES};
 use crate::device::Quantity;
-use crate::dialect::{Dialect, Setup};
+use crate::dialect::{Dialect, LEAST_CHARGING_AMPERES, Setup};
 use crate::payload::clipped;
 use crate::report::Report;
 use crate::timing::ROUND_TRIP;
@@ -87,7 +87,7 @@ pub(super) struct Wallbox {
 
 impl Wallbox {
     pub fn new(keys: &Charger, setup: &Setup<()>) -> Self {
-        let safe_a = keys.safe_a.unwrap_or(LEAST_AMPERES);
+        let safe_a = keys.safe_a.unwrap_or(LEAST_CHARGING_AMPERES);
         Self {
             route: setup.route(&keys.charger),
             name: setup.address(),
