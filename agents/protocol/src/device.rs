@@ -225,6 +225,16 @@ pub enum Phases {
     Three,
 }
 
+impl Phases {
+    /// Of what three phases carry at the same current.
+    pub const fn share(self) -> f64 {
+        match self {
+            Self::One => 1.0 / 3.0,
+            Self::Three => 1.0,
+        }
+    }
+}
+
 /// What a device does when nobody looks after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

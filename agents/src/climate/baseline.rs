@@ -9,8 +9,8 @@ use crate::savings::{Setting, Thermostat};
 /// It holds the room this far inside the band on average, like a common one whose dial is set half a kelvin inside.
 const INSIDE_K: f64 = 0.15;
 const SWING_K: f64 = 0.5;
-/// It starts this early on a band that is about to rise.
-const HEAD_START: SignedDuration = SignedDuration::from_hours(1);
+/// It starts this early on a band that is about to rise. Tuning the agents must not move what they are compared with.
+const PROGRAMMED_LEAD: SignedDuration = SignedDuration::from_hours(1);
 /// The share of the energy by which the estimate may be wrong, for a heater and for a compressor.
 const MARGIN: (f64, f64) = (0.02, 0.05);
 /// A room without a sensor, or one that has not been learned yet, gets so many times that.
@@ -30,7 +30,7 @@ impl Space {
             let band = self.bands.at(situation, time);
             if cooling { -band.high } else { band.low }
         };
-        let (now, soon) = (situation.now.wall, situation.now.wall.saturating_add(HEAD_START).ok()?);
+        let (now, soon) = (situation.now.wall, situation.now.wall.saturating_add(PROGRAMMED_LEAD).ok()?);
         let dial = self.bands.dial.filter(|_| self.sight == Sight::OwnThermostat);
         let band_edge = edge(now);
 

@@ -1,6 +1,6 @@
 //! The comfort band at any time, from the weekly schedule and the owner's wishes.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::{Series, Slot};
 use mahas_protocol::control::{ComfortPeriod, MOST_PERIODS, Wish};
 use mahas_protocol::status::Week;
@@ -11,6 +11,8 @@ use crate::phrases::Refusal;
 
 /// A boost aims this far up the band, which leaves room for a thermostat's swing.
 const BOOSTED_SHARE: f64 = 0.75;
+/// A thermostat starts this early on a band that is about to rise.
+pub const HEAD_START: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Clone, Debug)]
 pub struct Bands {

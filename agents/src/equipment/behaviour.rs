@@ -40,6 +40,9 @@ pub struct Traits {
 }
 
 impl Traits {
+    /// Those of a room or a tank, whose comfort band the owner can move.
+    pub const BAND_CONTROLS: &[WishKind] =
+        &[WishKind::Boost, WishKind::Away, WishKind::Comfort, WishKind::Relax, WishKind::Manual, WishKind::Balance];
     pub const RELAY: Self = Self {
         controls: &[WishKind::Boost, WishKind::Away, WishKind::Manual],
         levels: (0.0, 0.0),

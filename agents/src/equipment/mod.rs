@@ -29,13 +29,13 @@ use mahas_protocol::{
     AgentId, Alarms, BadMessage, Context, Instant, Mechanism, Memory, Message, Node, Now, Topic, Watts, Words,
 };
 
-pub use self::bands::Bands;
+pub use self::bands::{Bands, HEAD_START};
 pub use self::behaviour::{
     Behaviour, Description, LEAST_SHARE, Reaction, Traits, doing, expectation, ladder, must_run, offer_of, progress,
     storing, with_trouble,
 };
 pub use self::habit::Habit;
-pub use self::plan::{AcceptedPlan, FLAT_OUT, NEARLY};
+pub use self::plan::{AcceptedPlan, CATCH_UP_HOURS, FLAT_OUT, NEARLY};
 use self::relay::Relay;
 use self::situation::Device;
 pub use self::situation::Situation;

@@ -18,6 +18,8 @@ const RUN_SHARE: f64 = 0.1;
 const NO_IMPORT: Watts = Watts::new(50);
 /// Less would be shown as 0 cents.
 const LEAST_SAVING_EUROS: f64 = 0.005;
+/// Variable power makes up a lag behind the plan within this time.
+pub const CATCH_UP_HOURS: f64 = 0.25;
 
 /// A planned share of the rating this close to 0 or 1 means off or on throughout.
 pub const NEARLY: f64 = 0.03;

@@ -7,7 +7,8 @@ use mahas_protocol::emergency::{Proposal, Trouble};
 use mahas_protocol::{Celsius, Comfort, Doing, Phrased, Watts, hours_between};
 
 use super::{
-    AcceptedPlan, Bands, Description, FLAT_OUT, LEAST_SHARE, NEARLY, Situation, doing, ladder, offer_of, with_trouble,
+    AcceptedPlan, Bands, CATCH_UP_HOURS, Description, FLAT_OUT, HEAD_START, LEAST_SHARE, NEARLY, Situation, doing,
+    ladder, offer_of, with_trouble,
 };
 use crate::phrases::{Kept, Reason, Side, Unmet};
 use crate::precedence::{MOST_ROUTINE_URGENCY, Precedence};
@@ -16,10 +17,6 @@ use crate::rounding::tenths;
 
 /// An option's satisfaction is that of the level this far ahead.
 const OUTLOOK: SignedDuration = SignedDuration::from_mins(10);
-/// A thermostat starts this early on a band that is about to rise.
-const HEAD_START: SignedDuration = SignedDuration::from_mins(60);
-/// Variable power makes up a lag within this time.
-const CATCH_UP_HOURS: f64 = 0.25;
 /// A lag that is not made up for fades by itself, since a cooler store loses less.
 const LAG_FADES_HOURS: f64 = 2.0;
 /// Being cold later never outranks being far too cold now.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mahas_protocol::anticipation::{self, Slot};
-use mahas_protocol::control::{ComfortPeriod, WishKind};
+use mahas_protocol::control::ComfortPeriod;
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Roles, SetpointKind};
 use mahas_protocol::{Comfort, Context, Doing, Home, Invalid, Memory, Now, Watts, emergency};
 use schemars::JsonSchema;
@@ -181,14 +181,7 @@ impl Behaviour for Room {
         let wear =
             if has_compressor { Traits { cycle: COMPRESSOR_CYCLE, ..Traits::COMPRESSOR } } else { Traits::RELAY };
         Traits {
-            controls: &[
-                WishKind::Boost,
-                WishKind::Away,
-                WishKind::Comfort,
-                WishKind::Relax,
-                WishKind::Manual,
-                WishKind::Balance,
-            ],
+            controls: Traits::BAND_CONTROLS,
             levels: LEVELS_C,
             needs_weather: true,
             temperature: PLAUSIBLE,

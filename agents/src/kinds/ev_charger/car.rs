@@ -1,6 +1,7 @@
 //! What the car really takes of an offer: a share of it, up to a ceiling, from a least current, and perhaps late.
 
 use mahas_protocol::Watts;
+use mahas_protocol::device::Phases;
 use serde::{Deserialize, Serialize};
 
 use super::range::Range;
@@ -27,6 +28,8 @@ const BEYOND_CEILING: f64 = 1.03;
 const LEAST_RAISE: f64 = 7.0 / 6.0;
 /// The owner is told of a car that takes less than this share of the charger's most.
 const NOTABLY_LESS: f64 = 0.8;
+/// A car's own charger may take only 16 A of 32.
+const SMALL_CHARGER_SHARE: f64 = 0.5;
 
 /// An offer and a draw that have both held for some time.
 #[derive(Clone, Copy, Debug, Default)]
@@ -192,7 +195,8 @@ impl Car {
 
     /// The least that it may turn out to take of the charger's most: one phase of three, or 16 A of 32.
     pub fn slowest(&self, range: Range) -> Watts {
-        let small = range.most.scaled(if range.may_have_three_phases() { 1.0 / 3.0 } else { 0.5 });
+        let small =
+            range.most.scaled(if range.may_have_three_phases() { Phases::One.share() } else { SMALL_CHARGER_SHARE });
         self.takes(range.most).min(small.max(self.highest))
     }
 

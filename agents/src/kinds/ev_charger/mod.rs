@@ -246,7 +246,7 @@ impl Charger {
             (Purpose::Trial, range.most)
         } else {
             let planned = self.by_plan(situation).unwrap_or_else(|| self.until_planned(situation));
-            let on_three = on_surplus.scaled(if self.surplus.phases == Phases::One { 1.0 / 3.0 } else { 1.0 });
+            let on_three = on_surplus.scaled(self.surplus.phases.share());
             if planned > on_three { (Purpose::Plan, planned) } else { (Purpose::Surplus, on_surplus) }
         };
         match purpose {
@@ -274,7 +274,7 @@ impl Charger {
     /// Without a measurement: what is offered, as far as the mains carry it.
     fn estimate(&self, situation: &Situation) -> Watts {
         let set = situation.device.setting.map_or(Watts::ZERO, |setting| setting.low_w);
-        let taken = self.car.takes(set).min(set.scaled(if self.phases == Phases::One { 1.0 / 3.0 } else { 1.0 }));
+        let taken = self.car.takes(set).min(set.scaled(self.phases.share()));
         // Panels that nobody declared hide a part of what the house uses.
         let house = situation.balance.filter(|_| self.wish.purpose != Purpose::Surplus);
         let used = house.map(|(house, _)| house.import_w + house.generation_w - house.storage_w);

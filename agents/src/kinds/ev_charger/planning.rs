@@ -7,13 +7,12 @@ use mahas_protocol::{Money, Price, Watts, hours_between};
 
 use super::car::CHARGING;
 use super::{Charger, Purpose, Task, is_absent, total_kwh};
-use crate::equipment::{AcceptedPlan, Situation, expectation, storing};
+use crate::equipment::{AcceptedPlan, CATCH_UP_HOURS, Situation, expectation, storing};
 use crate::phrases::Refusal;
 use crate::rounding::ALL_BUT_ROUNDING;
 
 /// Its usual charging is planned for only this far ahead; nearer than that, there would be a car by now.
 const NOTICE_HOURS: f64 = 6.0;
-const CATCH_UP_HOURS: f64 = 0.25;
 /// A planned power below this share of the least is the solver's dust.
 const PLANNED_SHARE: f64 = 0.03;
 /// In euros. Prices this close are the same.

@@ -63,7 +63,7 @@ pub struct Means {
 
 impl Means {
     fn share(&self, phases: Phases) -> f64 {
-        if phases == Phases::One { self.share.min(1.0 / 3.0) } else { self.share }
+        if phases == Phases::One { self.share.min(phases.share()) } else { self.share }
     }
 
     fn least(&self, phases: Phases) -> Watts {

@@ -8,7 +8,7 @@ mod shifting;
 use std::time::Duration;
 
 use mahas_protocol::anticipation::{self, Slot};
-use mahas_protocol::control::{ComfortPeriod, WishKind};
+use mahas_protocol::control::ComfortPeriod;
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Quantity, Roles, SetpointKind};
 use mahas_protocol::{Celsius, Comfort, Context, Doing, Home, Invalid, Memory, Now, Watts, emergency};
 use schemars::JsonSchema;
@@ -179,14 +179,7 @@ impl HeatPump {
 impl Behaviour for HeatPump {
     fn traits(&self) -> Traits {
         Traits {
-            controls: &[
-                WishKind::Boost,
-                WishKind::Away,
-                WishKind::Comfort,
-                WishKind::Relax,
-                WishKind::Manual,
-                WishKind::Balance,
-            ],
+            controls: Traits::BAND_CONTROLS,
             levels: LEVELS_C,
             needs_weather: true,
             steers_by: match self.tank {

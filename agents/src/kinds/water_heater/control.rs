@@ -1,13 +1,14 @@
 //! When a tank's heater is given power, and why.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use mahas_protocol::anticipation::Slot;
 use mahas_protocol::emergency::{Proposal, Trouble};
 use mahas_protocol::{Celsius, Doing, Phrased, Watts, hours_between};
 
 use super::{HYSTERESIS_K, Tank};
 use crate::equipment::{
-    AcceptedPlan, Description, LEAST_SHARE, NEARLY, Situation, doing, ladder, offer_of, with_trouble,
+    AcceptedPlan, CATCH_UP_HOURS, Description, HEAD_START, LEAST_SHARE, NEARLY, Situation, doing, ladder, offer_of,
+    with_trouble,
 };
 use crate::hot_water::{HYGIENE_C, State};
 use crate::phrases::{Kept, Reason, Side, Unmet};
@@ -19,14 +20,10 @@ use crate::rounding::tenths;
 pub const TOLERANCE_K: f64 = 0.8;
 /// An option's satisfaction is that of the tap this far ahead.
 const OUTLOOK_HOURS: f64 = 10.0 / 60.0;
-/// A thermostat starts this early on a band that is about to rise.
-const HEAD_START: SignedDuration = SignedDuration::from_mins(60);
 /// No run is begun for less: an element's, and a compressor's.
 const SHORTEST_RUN_HOURS: (f64, f64) = (3.0 / 60.0, 15.0 / 60.0);
 /// A run also does what is planned for this long ahead at no lower price, which saves starts.
 const GATHERED_HOURS: f64 = 1.5;
-/// Variable power makes up what it owes within this time.
-const CATCH_UP_HOURS: f64 = 0.25;
 /// A price that is lower by this share within so many hours is worth leaving a tank half full for.
 const WORTH_WAITING: (f64, f64) = (0.15, 5.0);
 /// Prices this close are the same.

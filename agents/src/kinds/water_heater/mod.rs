@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::{self, Slot};
-use mahas_protocol::control::{ComfortPeriod, WishKind};
+use mahas_protocol::control::ComfortPeriod;
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Roles, Setting};
 use mahas_protocol::{
     AlarmKind, Celsius, Comfort, Context, Home, Invalid, Memory, Now, Watts, emergency, hours_between,
@@ -321,14 +321,7 @@ impl Tank {
 impl Behaviour for Tank {
     fn traits(&self) -> Traits {
         Traits {
-            controls: &[
-                WishKind::Boost,
-                WishKind::Away,
-                WishKind::Comfort,
-                WishKind::Relax,
-                WishKind::Manual,
-                WishKind::Balance,
-            ],
+            controls: Traits::BAND_CONTROLS,
             levels: LEVELS_C,
             temperature: Plausible {
                 moved_by_hours: FULL_REHEATING_K * self.water.capacity() / self.settings.power_w.kw(),

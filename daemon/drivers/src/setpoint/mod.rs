@@ -301,7 +301,7 @@ impl SetpointControl {
 
     pub fn setting(&self) -> Setting {
         let Span { low, high } = self.draw.span(self.readback.astray());
-        let low = if self.phases.may_be_single() { low.scaled(1.0 / 3.0) } else { low };
+        let low = if self.phases.may_be_single() { low.scaled(Phases::One.share()) } else { low };
         Setting {
             low_w: low,
             high_w: high,
