@@ -18,6 +18,8 @@ pub const MOST_GOALS: usize = 16;
 const MOST_NAME_BYTES: usize = 64;
 /// Keeps one agent's numbers from ruining the solver's precision for all.
 const LARGEST_NUMBER: f64 = 1e6;
+/// A store left alone gains nothing, so a row of rates sums to no more than its rounding.
+const MOST_GROWTH: f64 = 0.01;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -325,7 +327,7 @@ impl Store {
             row.iter().enumerate().map(|(column, rate)| if column == index { *rate } else { rate.abs() }).sum::<f64>()
         };
         BadMessage::unless(
-            self.rates.iter().enumerate().all(|row| growth(row) <= 0.01),
+            self.rates.iter().enumerate().all(|row| growth(row) <= MOST_GROWTH),
             "levels must not grow by themselves",
         )
     }

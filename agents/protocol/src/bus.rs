@@ -9,6 +9,8 @@ use crate::{Action, Context, Instant, Memory, Message, Node, Now, matches};
 
 /// Keeps the cache of routes small when a recording has endless distinct topics.
 const MOST_CACHED_ROUTES: usize = 50_000;
+/// Too short for any node's timing to notice.
+const LEAST_TICK: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeIndex(usize);
@@ -164,7 +166,7 @@ impl Bus {
             self.call(NodeIndex(due), |node, cx| node.on_deadline(cx));
             // A node that leaves its deadline where it was must not stop the clock.
             if let Some(deadline) = self.deadlines[due].as_mut().filter(|at| **at <= now) {
-                *deadline = now + Duration::from_millis(1);
+                *deadline = now + LEAST_TICK;
             }
         }
     }

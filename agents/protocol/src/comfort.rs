@@ -3,6 +3,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::Satisfaction;
 
+/// Satisfaction is divided by the width of each flank.
+const LEAST_SLOPE: f64 = 1e-3;
+/// Beyond any level in any unit. It keeps infinities out.
+const LARGEST_LEVEL: f64 = 1e6;
+
 /// Four rising levels at which satisfaction is 0, 100, 100 and 0. It is linear between them and beyond.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "[f64; 4]", into = "[f64; 4]")]
@@ -46,9 +51,8 @@ impl TryFrom<[f64; 4]> for Comfort {
     type Error = &'static str;
 
     fn try_from([too_low, low, high, too_high]: [f64; 4]) -> Result<Self, Self::Error> {
-        const LEAST_SLOPE: f64 = 1e-3;
         let rising = low - too_low >= LEAST_SLOPE && low <= high && too_high - high >= LEAST_SLOPE;
-        if rising && too_low > -1e6 && too_high < 1e6 {
+        if rising && too_low > -LARGEST_LEVEL && too_high < LARGEST_LEVEL {
             Ok(Self { too_low, low, high, too_high })
         } else {
             Err("comfort is four rising numbers, at which satisfaction is 0, 100, 100 and 0, such as [18, 20, 22, 24]")

@@ -1,5 +1,7 @@
 //! The payloads of `mahas/forecast/…`.
 
+use std::ops::RangeInclusive;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -8,6 +10,14 @@ use serde::{Deserialize, Serialize};
 use crate::{BadMessage, Celsius, Price, Validate};
 
 pub const MOST_POINTS: usize = 5000;
+/// Beyond a kWh's price in any currency.
+const LARGEST_PRICE: Price = Price(1e5);
+/// Around the records on Earth, so that only a wrong unit or a fault is refused.
+const POSSIBLE_AIR_C: RangeInclusive<f64> = -90.0..=70.0;
+const POSSIBLE_SUN_W_M2: RangeInclusive<f64> = 0.0..=2000.0;
+const POSSIBLE_WIND_M_S: RangeInclusive<f64> = 0.0..=150.0;
+/// Cold panels in bright light exceed their peak power.
+const POSSIBLE_SOLAR_SHARE: RangeInclusive<f64> = 0.0..=1.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Feed {
@@ -137,7 +147,8 @@ pub struct TariffPoint {
     pub estimated: bool,
 }
 
-point!(TariffPoint, |point| point.import.0.abs() < 1e5 && point.export.is_none_or(|price| price.0.abs() < 1e5));
+point!(TariffPoint, |point| point.import.0.abs() < LARGEST_PRICE.0
+    && point.export.is_none_or(|price| price.0.abs() < LARGEST_PRICE.0));
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WeatherPoint {
@@ -152,9 +163,9 @@ pub struct WeatherPoint {
     pub wind_m_s: Option<f64>,
 }
 
-point!(WeatherPoint, |point| (-90.0..=70.0).contains(&point.temperature_c.0)
-    && point.irradiance_w_m2.is_none_or(|sun| (0.0..=2000.0).contains(&sun))
-    && point.wind_m_s.is_none_or(|wind| (0.0..=150.0).contains(&wind)));
+point!(WeatherPoint, |point| POSSIBLE_AIR_C.contains(&point.temperature_c.0)
+    && point.irradiance_w_m2.is_none_or(|sun| POSSIBLE_SUN_W_M2.contains(&sun))
+    && point.wind_m_s.is_none_or(|wind| POSSIBLE_WIND_M_S.contains(&wind)));
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SolarPoint {
@@ -164,4 +175,4 @@ pub struct SolarPoint {
     pub share: f64,
 }
 
-point!(SolarPoint, |point| (0.0..=1.5).contains(&point.share));
+point!(SolarPoint, |point| POSSIBLE_SOLAR_SHARE.contains(&point.share));

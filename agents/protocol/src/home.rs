@@ -9,6 +9,10 @@ const LIKE_THE_EURO: [&str; 7] = ["EUR", "GBP", "USD", "CHF", "CAD", "AUD", "NZD
 const WEAKEST_CURRENCY: f64 = 5000.0;
 /// Beyond what a kWh costs anywhere for long.
 const DEAREST_USUAL_EUROS: f64 = 2.0;
+/// About what a European household pays for a kWh.
+const USUAL_EUROS: f64 = 0.25;
+/// A day short of a week, so that today's weekday never means another day.
+const UNAMBIGUOUS_WEEKDAY_HOURS: f64 = 6.0 * 24.0;
 
 /// Where the house stands, and what it pays in.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +47,7 @@ impl Home {
 
     /// What power is taken to cost when no tariff says otherwise.
     pub fn usual_price(&self) -> Price {
-        Price(0.25 * self.euro().0)
+        Price(USUAL_EUROS * self.euro().0)
     }
 
     /// An amount in euros that marks a slip in the unit, in the home's currency.
@@ -87,7 +91,7 @@ impl Home {
     /// `Tuesday 07:30`, with the date where a weekday could mean two days. It stays true in a text that is read later.
     pub fn when(&self, time: Timestamp, now: Timestamp) -> When {
         let (date, clock) = (self.timezone.to_datetime(time).date(), self.time_of_day(time));
-        if crate::hours_between(now, time).abs() < 6.0 * 24.0 {
+        if crate::hours_between(now, time).abs() < UNAMBIGUOUS_WEEKDAY_HOURS {
             When::ThisWeek { weekday: date.weekday().into(), clock }
         } else {
             When::Dated { day: Day::Far(date), clock }

@@ -10,6 +10,10 @@ const HEATING_APPROACH_K: f64 = 30.0;
 const USUAL_COOLING_COP: f64 = 3.0;
 /// Where makers rate cooling.
 const RATED_COOLING_C: f64 = 35.0;
+/// Milder weather gains a cooling compressor nothing more.
+const MILDEST_COOLING_C: f64 = 20.0;
+/// It lifts from 7 °C on the cold side to 10 K above the outside on the warm one.
+const COOLING_APPROACH_K: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Plant {
@@ -49,7 +53,6 @@ impl Plant {
     }
 }
 
-/// With 7 °C on the cold side, and 10 K above the outside on the warm one. Milder weather gains nothing more.
 fn cooling_lift_k(outside_c: f64) -> f64 {
-    outside_c.max(20.0) + 3.0
+    outside_c.max(MILDEST_COOLING_C) + COOLING_APPROACH_K
 }

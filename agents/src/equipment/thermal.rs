@@ -43,6 +43,8 @@ const SWING_DUTIES: (f64, f64) = (0.1, 0.9);
 const PULSE_SHARE: f64 = 0.25;
 /// A price that differs by less than this share explains nothing.
 const OTHER_PRICE: f64 = 0.1;
+/// A level swings most when the relay is closed half the time.
+const WIDEST_RIPPLE_DUTY: f64 = 0.5;
 
 /// A store's present state. Levels are in °C.
 pub struct Thermal<'a> {
@@ -118,7 +120,7 @@ impl Thermal<'_> {
 
     /// So many tolerances beyond the widest ripple.
     fn leeway(&self, situation: &Situation, tolerances: f64) -> f64 {
-        self.ripple(situation, 0.5) + tolerances * self.tolerance
+        self.ripple(situation, WIDEST_RIPPLE_DUTY) + tolerances * self.tolerance
     }
 
     pub fn is_off_plan(&self, situation: &Situation) -> bool {

@@ -20,6 +20,8 @@ pub const MOST_SHIFTS: usize = 8 * LAYERS;
 const SAME_K: f64 = 0.1;
 /// People draw no more of water that is less than this above the inlet: they give up.
 const LEAST_USEFUL_RISE_K: f64 = 25.0;
+/// Two layers that pass on half their difference are level. More would overshoot.
+const MOST_EXCHANGE: f64 = 0.5;
 
 /// In °C, from the top down. No layer is warmer than the one above it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,7 +48,7 @@ impl Layers {
     /// Lets `hours` pass with `heat_k` put in, and returns what was lost to the surroundings.
     pub fn advance(&mut self, hours: f64, heat_k: f64, loss_per_hour: f64) -> f64 {
         let (before, kept) = (self.mean(), (-loss_per_hour * hours).exp());
-        let exchange = (CONDUCTION_PER_HOUR * hours).min(0.5);
+        let exchange = (CONDUCTION_PER_HOUR * hours).min(MOST_EXCHANGE);
         for upper in 0..LAYERS - 1 {
             let passed = (self.0[upper] - self.0[upper + 1]) * exchange;
             self.0[upper] -= passed;

@@ -9,6 +9,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+/// Keeps the shares of the blame defined when no use was assumed.
+const LEAST_BLAMED_KWH: f64 = 1e-6;
+
 const BINS: i64 = 48;
 const BIN_SECONDS: i64 = 86_400 / BINS;
 const BIN_HOURS: f64 = 24.0 / BINS as f64;
@@ -86,7 +89,7 @@ impl Usage {
     /// So much more was used than was entered. `None` if that cannot be known, which drops what was assumed.
     pub fn correct(&mut self, more_kwh: Option<f64>) {
         let (assumed, count) = (self.assumed_kwh(), self.unseen.len() as f64);
-        let least = (LEAST_BLAME * assumed / count.max(1.0)).max(1e-6);
+        let least = (LEAST_BLAME * assumed / count.max(1.0)).max(LEAST_BLAMED_KWH);
         for (bin, kwh) in std::mem::take(&mut self.unseen) {
             let blame = (kwh + least) / (assumed + least * count);
             let entry = self.entry(bin);

@@ -25,6 +25,8 @@ const WAITING_PER_HOUR: f64 = 20.0;
 const WAITING_LATE: f64 = 20.0;
 /// A missed hour costs as much as so many at the dearest price, so only a limit makes it miss one.
 const GOAL_PRICES: f64 = 3.0;
+/// Keeps satisfaction finite when next to nothing is asked for.
+const LEAST_DAILY_HOURS: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Done {
@@ -111,7 +113,7 @@ impl DailyHours {
     }
 
     pub fn satisfaction(&self, situation: &Situation) -> f64 {
-        100.0 * (1.0 + self.slack(situation).min(0.0) / self.hours.max(0.1))
+        100.0 * (1.0 + self.slack(situation).min(0.0) / self.hours.max(LEAST_DAILY_HOURS))
     }
 
     pub fn offer(&self, situation: &Situation) -> emergency::Proposal {

@@ -14,6 +14,8 @@ use crate::equipment::Behaviour;
 /// What is left after heat, dirt, wiring and the inverter; the rest is learned.
 const PERFORMANCE: f64 = 0.82;
 const USUAL_TILT: f64 = 30.0;
+/// Few panels face this near to the pole, so the azimuth was probably counted from the wrong side.
+const POLEWARD_DEGREES: f64 = 45.0;
 
 /// # solar
 ///
@@ -89,7 +91,8 @@ impl KindSettings for Settings {
     fn warning(&self, home: &Home) -> Option<String> {
         let pole = if home.latitude? < 0.0 { 0.0 } else { 180.0 };
         let shaded = |plane: &Plane| {
-            plane.tilt != Some(0.0) && plane.azimuth.is_some_and(|azimuth| (azimuth.abs() - pole).abs() < 45.0)
+            plane.tilt != Some(0.0)
+                && plane.azimuth.is_some_and(|azimuth| (azimuth.abs() - pole).abs() < POLEWARD_DEGREES)
         };
         self.planes()
             .iter()

@@ -9,6 +9,8 @@ use mahas_protocol::{AgentId, Instant, Phrased, Satisfaction, Watts};
 const STANDING_LIFE: Duration = Duration::from_secs(600);
 /// Below whatever a configured agent says of itself.
 const OUTSIDE_PROGRAMME_CUT: f64 = -1000.0;
+/// Satisfaction keeps two decimals, so this is the least by which one is worse than another.
+const LEAST_STEP: f64 = 0.01;
 
 #[derive(Clone, Debug)]
 pub struct Offer {
@@ -53,7 +55,7 @@ impl Offer {
 
     /// The 0 W of a refusal: worse than anything offered, and inadmissible.
     pub fn refusal(&self) -> PowerOption {
-        let worst = self.options.iter().map(|option| option.satisfaction.get() - 0.01).fold(0.0, f64::min);
+        let worst = self.options.iter().map(|option| option.satisfaction.get() - LEAST_STEP).fold(0.0, f64::min);
         let last_resort = self.options.iter().any(|option| option.last_resort);
         PowerOption { last_resort, ..PowerOption::new(Watts::ZERO, Satisfaction::new(worst)) }
     }

@@ -22,6 +22,8 @@ use crate::timing::first_after;
 const PARKED: &str = "parked";
 /// No plug carries this much; a 16-bit error value says more.
 const MOST_THROUGH_A_SWITCH: Watts = Watts::new(25_000);
+/// A switch that drives a contactor may meter a load that is larger than any plug's.
+const MOST_RATINGS_THROUGH_A_SWITCH: f64 = 3.0;
 
 pub(crate) struct Driver {
     state: State,
@@ -103,7 +105,7 @@ impl Driver {
         }
         let (role, is_meter) = (link.role, self.meter == Some(index));
         let most = if role == Role::Switch {
-            MOST_THROUGH_A_SWITCH.max(self.equipment.rating.scaled(3.0))
+            MOST_THROUGH_A_SWITCH.max(self.equipment.rating.scaled(MOST_RATINGS_THROUGH_A_SWITCH))
         } else {
             Watts::MAX
         };

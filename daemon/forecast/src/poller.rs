@@ -23,6 +23,8 @@ const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_hours(1);
 const LONGEST_FRESH_H: i64 = 3;
 const LONGEST_RETRY_AFTER_H: i64 = 24;
 const MOST_KEPT_POINTS: usize = 2 * MOST_POINTS;
+/// Waits vary by this share either way, so that homes do not all ask at once.
+const JITTER: f64 = 0.25;
 
 /// What outlives a restart.
 #[derive(Serialize, Deserialize)]
@@ -154,7 +156,7 @@ impl<P: FeedPoint> Poller<P> {
     }
 
     fn jittered(&mut self, wait: SignedDuration) -> SignedDuration {
-        wait.mul_f64(0.75 + 0.5 * self.random.f64())
+        wait.mul_f64(1.0 - JITTER + 2.0 * JITTER * self.random.f64())
     }
 
     /// Lays new points over the old, and says whether that changed anything.

@@ -10,6 +10,8 @@ use serde::de::DeserializeOwned;
 pub const HISTORY_H: i64 = 28 * 24;
 /// How many hours of the past are published.
 pub const PAST_H: i64 = 3;
+/// Some write an hour's end as :59:59.
+const LONGEST_SEAM: SignedDuration = SignedDuration::from_mins(1);
 
 pub trait FeedPoint: Point + Copy + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static {
     const FEED: Feed;
@@ -152,8 +154,7 @@ pub fn firm<P: FeedPoint>(points: &[P]) -> Vec<P> {
 pub fn known_until<P: FeedPoint>(points: &[P], from: Timestamp) -> Timestamp {
     let mut reached = from;
     for point in &points[points.partition_point(|point| point.end() <= from)..] {
-        // Some write an hour's end as :59:59.
-        if point.is_estimated() || point.start().duration_since(reached) > SignedDuration::from_mins(1) {
+        if point.is_estimated() || point.start().duration_since(reached) > LONGEST_SEAM {
             break;
         }
         reached = point.end();

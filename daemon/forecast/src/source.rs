@@ -14,6 +14,9 @@ use crate::meter::Heard;
 use crate::series::{FeedPoint, rounded, tidy};
 use crate::token::Token;
 
+/// For a provider that names no limit, so that a fault cannot make us hammer it.
+const USUAL_LEAST_GAP: SignedDuration = SignedDuration::from_mins(1);
+
 pub trait Source<P>: Send + Sync {
     fn about(&self) -> About;
 
@@ -39,7 +42,7 @@ pub struct About {
 
 impl About {
     pub fn new(cadence: Cadence) -> Self {
-        let (least_gap, subject) = (SignedDuration::from_mins(1), String::new());
+        let (least_gap, subject) = (USUAL_LEAST_GAP, String::new());
         Self {
             cadence,
             least_gap,

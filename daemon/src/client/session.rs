@@ -24,6 +24,8 @@ const MOST_ERROR_REPORTS: (u32, u32) = (500, 50);
 const PLANNING_TOPICS: [&str; 2] = ["mahas/anticipation/", "mahas/forecast/"];
 /// Beyond this many, the oldest no longer waits.
 const MOST_WAITING_FOR_TURN: usize = 8;
+/// Too short for any node's timing to notice.
+const LEAST_TICK: Duration = Duration::from_millis(1);
 
 type Committing = oneshot::Receiver<Result<(), String>>;
 
@@ -138,7 +140,7 @@ impl Session {
             self.call(|node, cx| node.on_deadline(cx));
             // A node that leaves its deadline where it was must not spin.
             if let Some(deadline) = self.deadline.as_mut().filter(|deadline| **deadline <= now) {
-                *deadline = self.setup.clock.now().steady + Duration::from_millis(1);
+                *deadline = self.setup.clock.now().steady + LEAST_TICK;
             }
         }
     }

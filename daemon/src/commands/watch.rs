@@ -17,6 +17,8 @@ const EVENTS: &str = "events?only=negotiations";
 /// How many of those that came before are shown at the start.
 const RECENT: usize = 3;
 const MOST_REMEMBERED: usize = 200;
+/// A gateway that restarts is back within seconds.
+const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,7 +47,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 async fn reconnect(remote: &Remote) -> Response {
     let mut is_told = false;
     loop {
-        tokio::time::sleep(Duration::from_secs(1)).await;
+        tokio::time::sleep(RECONNECT_PAUSE).await;
         match remote.call(Method::GET, EVENTS, None).await {
             Ok(reply) => return reply,
             Err(_) if std::mem::replace(&mut is_told, true) => {}

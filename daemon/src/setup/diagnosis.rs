@@ -13,6 +13,10 @@ const TOO_SLOW: Duration = Duration::from_secs(20);
 pub const ENOUGH_READINGS: u32 = 3;
 /// No house that is lived in draws less for long.
 const IMPLAUSIBLY_LITTLE: Watts = Watts::new(20);
+/// A fuse would have blown at this many times its limit.
+const IMPOSSIBLE_LIMITS: f64 = 3.0;
+/// Meters differ, and are not read at one moment, so the mains may show a little less than the agents draw.
+const LEAST_SHOWN_SHARE: f64 = 0.8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -111,7 +115,7 @@ pub fn of_mains(seen: &Observation, around: &Surroundings) -> Vec<Finding> {
         let remedy = "until it reports, the house runs on a cautious guess; check its topic and login";
         return vec![Finding::problem("the limit cannot be protected without readings", remedy)];
     };
-    let sign = if most.abs().max(least.abs()) > around.limit.scaled(3.0) {
+    let sign = if most.abs().max(least.abs()) > around.limit.scaled(IMPOSSIBLE_LIMITS) {
         Finding::problem(format!("it reads {most}, far beyond the limit"), "check unit: these may be W and not kW")
     } else if around.may_export {
         let remedy = "switch on a kettle and run this again: the reading must rise. If it falls, flip invert";
@@ -119,7 +123,7 @@ pub fn of_mains(seen: &Observation, around: &Surroundings) -> Vec<Finding> {
     } else if most < -IMPLAUSIBLY_LITTLE {
         let remedy = "set invert = true on the meter (or remove it); if you do have solar panels, add their agent";
         Finding::problem(format!("it reads {most}, but nothing in the configuration can export"), remedy)
-    } else if most < around.known_load.scaled(0.8) {
+    } else if most < around.known_load.scaled(LEAST_SHOWN_SHARE) {
         let text = format!("it reads {most}, less than the {} that the agents draw", around.known_load);
         Finding::problem(text, "check unit, and that it covers every phase")
     } else if most < IMPLAUSIBLY_LITTLE {

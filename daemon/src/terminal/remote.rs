@@ -14,6 +14,8 @@ use tokio::time::{Instant, sleep};
 
 /// Longer than the daemon waits for the dispatcher.
 const SILENCE: Duration = Duration::from_secs(15);
+/// Too short a wait to notice at a terminal.
+const ASK_AGAIN: Duration = Duration::from_millis(100);
 
 pub struct Remote {
     client: Client,
@@ -77,7 +79,7 @@ impl Remote {
             if settled(&reply) || Instant::now() > give_up {
                 return Ok(reply);
             }
-            sleep(Duration::from_millis(100)).await;
+            sleep(ASK_AGAIN).await;
         }
     }
 

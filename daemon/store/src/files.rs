@@ -16,6 +16,9 @@ const DATABASE: &str = "mahas.db";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 /// A quarter of a megabyte. The system's page cache does the rest, outside the daemon's memory.
 const SMALL_CACHE: &str = "PRAGMA cache_size = -256";
+/// A process that was killed a moment ago may not be quite gone.
+const LOCK_TRIES: u32 = 25;
+const LOCK_PAUSE: Duration = Duration::from_millis(20);
 
 pub fn database(dir: &Path) -> PathBuf {
     dir.join(DATABASE)
@@ -31,11 +34,10 @@ pub fn suffixed(path: &Path, suffix: &str) -> PathBuf {
 pub fn lock(dir: &Path) -> Result<File, Error> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(Error::at(dir))?;
     let handle = File::open(dir).map_err(Error::at(dir))?;
-    // A process that was killed a moment ago may not be quite gone.
-    for _ in 0..25 {
+    for _ in 0..LOCK_TRIES {
         match handle.try_lock() {
             Ok(()) => return Ok(handle),
-            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PAUSE),
             Err(TryLockError::Error(problem)) => return Err(Error::at(dir)(problem)),
         }
     }

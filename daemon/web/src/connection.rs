@@ -32,6 +32,8 @@ const STALL_TIME: Duration = Duration::from_secs(10);
 const LONGEST_CONNECTION: Duration = Duration::from_secs(3600);
 /// The first byte of a TLS handshake.
 const TLS_HANDSHAKE: u8 = 0x16;
+/// Lets connections close, where trying again at once would spin.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 type Refusal = (StatusCode, &'static str);
 const FULL: Refusal = (StatusCode::SERVICE_UNAVAILABLE, "too many connections are open already");
@@ -45,7 +47,7 @@ pub(crate) async fn accept(listener: TcpListener, router: Router, guard: Arc<Gua
     loop {
         let Ok((stream, from)) = listener.accept().await else {
             // Out of file descriptors, most likely.
-            tokio::time::sleep(Duration::from_millis(100)).await;
+            tokio::time::sleep(ACCEPT_PAUSE).await;
             continue;
         };
         let Ok(local) = stream.local_addr() else { continue };

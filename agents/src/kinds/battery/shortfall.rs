@@ -17,6 +17,8 @@ const LONGEST_HOURS: f64 = 7.0 * 24.0;
 const GROWTH: f64 = 4.0;
 /// Charges this close, in percent, are the same.
 const SAME_CHARGE: f64 = 2.0;
+/// A charge that reads this many points lower has only been rounded the other way.
+const CHARGE_JITTER: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug)]
 struct Found {
@@ -68,7 +70,7 @@ impl Shortfall {
 
     /// The most that it does at this charge, if that is known to be less than its rating.
     pub fn most_at(&self, charge: f64) -> Option<Watts> {
-        self.in_force().filter(|found| charge >= found.charge - SAME_CHARGE / 4.0).map(|found| found.most)
+        self.in_force().filter(|found| charge >= found.charge - CHARGE_JITTER).map(|found| found.most)
     }
 
     /// The charge at which it stops altogether.

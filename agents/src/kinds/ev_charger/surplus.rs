@@ -28,6 +28,8 @@ const HIGHEST_VOLTAGE: f64 = 1.1;
 const LOWEST_VOLTAGE: f64 = 0.9;
 /// Takes the most current to the least in a few steps.
 const BLIND_CUT: f64 = 0.6;
+/// Between the shares of a car on one phase and of one on two.
+const SEVERAL_PHASES_SHARE: f64 = 0.5;
 
 /// The house as a charger sees it at one moment.
 #[derive(Clone, Copy, Debug)]
@@ -72,7 +74,7 @@ impl Means {
 
     /// A car that uses one phase anyway gains nothing by a change.
     fn fewest_phases(&self) -> Phases {
-        if self.switches_phases && self.share > 0.5 { Phases::One } else { Phases::Three }
+        if self.switches_phases && self.share > SEVERAL_PHASES_SHARE { Phases::One } else { Phases::Three }
     }
 
     /// The smallest surplus on which it can charge.

@@ -34,6 +34,10 @@ const RUNNING_SHARE: f64 = 0.08;
 const OUTLOOK_HOURS: f64 = 1.0 / 3.0;
 /// The same while the tank is short, or nothing is known of the rooms.
 const PRESSING: f64 = 20.0;
+/// Lets the refrigerant's pressures even out before the next start.
+const LEAST_REST: Duration = Duration::from_mins(10);
+/// Starts wear a compressor, and a house's mass bridges long pauses.
+const CYCLE: Duration = Duration::from_hours(1);
 
 /// # heat-pump
 ///
@@ -188,8 +192,8 @@ impl Behaviour for HeatPump {
             },
             temperature: PLAUSIBLE,
             min_on: contacts::DWELL,
-            min_off: Duration::from_mins(10),
-            cycle: Duration::from_hours(1),
+            min_off: LEAST_REST,
+            cycle: CYCLE,
             ..Traits::COMPRESSOR
         }
     }

@@ -35,6 +35,8 @@ const CREDIT: Watts = Watts::new(2000);
 const CLEAR_STEP: Watts = Watts::new(400);
 /// A battery's own loop, or a meter that does not count exports, holds a reading within this of 0.
 const HELD_AT_ZERO: Watts = Watts::new(200);
+/// A draw that is known to within this share of a clear step cannot hide one.
+const SETTLED_SHARE: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Guess {
@@ -187,7 +189,7 @@ impl Echo {
 
     fn weigh_echo(&mut self, reading: Watts, window: Draw) {
         self.settled.iter_mut().for_each(|last| last.strayed = last.strayed.max((reading - last.reading).abs()));
-        if window.high - window.low < CLEAR_STEP.scaled(0.5) {
+        if window.high - window.low < CLEAR_STEP.scaled(SETTLED_SHARE) {
             let next = Settled { reading, draw: window.likely, strayed: Watts::ZERO };
             let more = self.settled.replace(next).map_or(Watts::ZERO, |last| last.unshown(next));
             self.unshown = (self.unshown + more).clamp(-CREDIT, MOST_EVIDENCE);

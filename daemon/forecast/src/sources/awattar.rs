@@ -12,6 +12,9 @@ use crate::series::known_price;
 use crate::settings::TariffSettings;
 use crate::source::{About, Ask, Built, Cadence, Failure, Reply, Setup, Source, credit};
 
+/// Fair use is 100 calls a day.
+const LEAST_GAP: SignedDuration = SignedDuration::from_mins(15);
+
 struct Awattar {
     origin: Origin,
     country: &'static str,
@@ -46,8 +49,7 @@ struct Row {
 impl Source<TariffPoint> for Awattar {
     fn about(&self) -> About {
         About {
-            // Fair use is 100 calls a day.
-            least_gap: SignedDuration::from_mins(15),
+            least_gap: LEAST_GAP,
             subject: format!("{} {}", self.country, self.rate),
             credit: credit("aWATTar", &format!("https://www.awattar.{}", self.country)),
             ..About::new(Cadence::DayAhead { published_at: 14, day_ends_at: 0 })

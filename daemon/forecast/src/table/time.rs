@@ -1,6 +1,7 @@
 //! Times with an offset, on the local clock, or in Unix seconds.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime::BrokenDownTime;
@@ -8,6 +9,9 @@ use jiff::tz::{AmbiguousOffset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::series::add;
+
+/// Spreadsheets count days from 1900, so these are the years from 1982 to 2119.
+const SPREADSHEET_DAYS: Range<f64> = 30_000.0..80_000.0;
 
 /// How to read 01/02/2026.
 #[derive(Clone, Copy, PartialEq)]
@@ -134,7 +138,7 @@ fn unreadable(cell: &str) -> String {
     if cell.trim().is_empty() {
         return "it has no time; units belong in the header row".to_owned();
     }
-    if cell.replace(',', ".").parse().is_ok_and(|days: f64| (30_000.0..80_000.0).contains(&days)) {
+    if cell.replace(',', ".").parse().is_ok_and(|days: f64| SPREADSHEET_DAYS.contains(&days)) {
         return format!("{cell:?} is a spreadsheet's day number: format the column as date and time");
     }
     format!("{cell:?} is not a time such as 2026-01-31 13:00 or 2026-01-31T13:00:00+01:00")

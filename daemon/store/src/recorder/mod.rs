@@ -26,6 +26,8 @@ const QUARTER: i64 = 900;
 const SAMPLE: i64 = 300;
 /// The resource agent speaks every checking period. After this much silence, powers are no longer known.
 const LONGEST_SILENCE: Duration = Duration::from_secs(600);
+/// The two clocks drift, so a deadline can come just before the wall clock reaches the boundary.
+const CLOCK_DRIFT: SignedDuration = SignedDuration::from_secs(1);
 
 const MOST_AGENTS: usize = 2000;
 /// For each agent in a sample, so that one which flaps does not push out the history of the others.
@@ -187,8 +189,7 @@ impl Recorder {
     }
 
     fn begin_sample(&mut self, now: Now) {
-        // The two clocks drift, so a deadline can come just before the wall clock reaches the boundary.
-        let start = now.wall.checked_add(SignedDuration::from_secs(1)).unwrap_or(now.wall);
+        let start = now.wall.checked_add(CLOCK_DRIFT).unwrap_or(now.wall);
         let length = Duration::from_secs(SAMPLE.unsigned_abs());
         let end = floor(start, SAMPLE).checked_add(length).map_or(now.steady + length, |end| now.instant_of(end));
         self.sample = Some((start, end));

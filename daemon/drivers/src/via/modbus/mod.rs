@@ -21,6 +21,11 @@ use crate::report::Report;
 const KIND: &str = "modbus";
 const USUAL_UNIT_ID: u8 = 1;
 const POLL_RANGE_S: RangeInclusive<f64> = 0.1..=30.0;
+/// Devices share a slow line, so the less that the limit depends on one, the more rarely it is asked.
+const POLL_MAINS: Duration = Duration::from_secs(1);
+const POLL_POWER: Duration = Duration::from_secs(2);
+const POLL_SWITCH: Duration = Duration::from_secs(5);
+const POLL_SENSOR: Duration = Duration::from_secs(10);
 
 pub(super) const PROFILE: Entry =
     Entry { kind: KIND, claims: |table| table.contains_key("profile"), read: named::read, schema: named::schema };
@@ -42,13 +47,13 @@ fn check_poll(poll_s: Option<f64>) -> Result<(), Invalid> {
 }
 
 fn poll_period(setup: &Setup<()>, poll_s: Option<f64>) -> Duration {
-    let usual_s = match setup.role {
-        Role::Meter if setup.equipment.is_none() => 1.0,
-        Role::Meter | Role::Setpoint => 2.0,
-        Role::Switch => 5.0,
-        Role::Sensor => 10.0,
+    let usual = match setup.role {
+        Role::Meter if setup.equipment.is_none() => POLL_MAINS,
+        Role::Meter | Role::Setpoint => POLL_POWER,
+        Role::Switch => POLL_SWITCH,
+        Role::Sensor => POLL_SENSOR,
     };
-    Duration::from_secs_f64(poll_s.filter(|seconds| POLL_RANGE_S.contains(seconds)).unwrap_or(usual_s))
+    poll_s.filter(|seconds| POLL_RANGE_S.contains(seconds)).map_or(usual, Duration::from_secs_f64)
 }
 
 /// For a device that answers, but not with what is needed.
