@@ -11,8 +11,9 @@ const INSIDE_K: f64 = 0.15;
 const SWING_K: f64 = 0.5;
 /// It starts this early on a band that is about to rise. Tuning the agents must not move what they are compared with.
 const PROGRAMMED_LEAD: SignedDuration = SignedDuration::from_hours(1);
-/// The share of the energy by which the estimate may be wrong, for a heater and for a compressor.
-const MARGIN: (f64, f64) = (0.02, 0.05);
+/// The share of the energy by which the estimate may be wrong.
+const HEATER_MARGIN: f64 = 0.02;
+const COMPRESSOR_MARGIN: f64 = 0.05;
 /// A room without a sensor, or one that has not been learned yet, gets so many times that.
 const UNSURE_MARGINS: f64 = 2.0;
 
@@ -54,7 +55,7 @@ impl Space {
             capacity: room.air_capacity,
             loss: room.loss,
             mass: Some((room.mass_capacity, room.coupling)),
-            margin: if is_heat_pump || cooling { MARGIN.1 } else { MARGIN.0 }
+            margin: if is_heat_pump || cooling { COMPRESSOR_MARGIN } else { HEATER_MARGIN }
                 * if is_sure { 1.0 } else { UNSURE_MARGINS },
         })
     }

@@ -15,7 +15,8 @@ const FALL_K: f64 = 2.0;
 /// A room that is this far below its band must be warming up.
 const SHORTFALL_K: f64 = 1.0;
 /// Even a heated floor gains this much in this time.
-const WARMING: (f64, Duration) = (0.2, Duration::from_hours(2));
+const LEAST_GAIN_K: f64 = 0.2;
+const PATIENCE: Duration = Duration::from_hours(2);
 
 impl Space {
     /// While there is no trusted reading, the alarm stays as it is.
@@ -50,13 +51,12 @@ impl ColdWatch {
         let reached = self.reached.map_or(level, |reached| reached.max(level)).min(too_low);
         // Airing cools a room by degrees in minutes. One that does not recover counts as stalled.
         self.reached = Some(if is_window_open { reached.min(level) } else { reached });
-        let (gain_k, patience) = WARMING;
         self.last_gain = (level < too_low - SHORTFALL_K).then(|| match self.last_gain {
-            Some((before, since)) if level < before + gain_k => (before.min(level), since),
+            Some((before, since)) if level < before + LEAST_GAIN_K => (before.min(level), since),
             _ => (level, now),
         });
         let has_fallen = !is_window_open && level <= reached - FALL_K;
-        let has_stalled = self.last_gain.is_some_and(|(_, since)| now - since >= patience);
+        let has_stalled = self.last_gain.is_some_and(|(_, since)| now - since >= PATIENCE);
         self.is_cold = level < too_low && (self.is_cold || has_fallen || has_stalled || level < FREEZING_RISK_C);
         self.is_cold
     }

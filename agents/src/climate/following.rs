@@ -14,12 +14,15 @@ const HOTTEST_C: f64 = 35.0;
 const AHEAD_HOURS: f64 = 1.0;
 /// A shorter pause in the plan is not worth two writes.
 const LEAST_PAUSE_HOURS: f64 = 0.45;
-/// Below the first share of full power the plan lets the room coast. Above the second it runs flat out.
-const DUTY: (f64, f64) = (0.1, 0.9);
+/// Below this share of full power the plan lets the room coast.
+const COASTING_DUTY: f64 = 0.1;
+/// Above this share it runs flat out.
+const FLAT_OUT_DUTY: f64 = 0.9;
 /// Without a plan, a compressor is given an hour for each kelvin that the band rises, up to so many hours.
 const LONGEST_RECOVERY_HOURS: i64 = 4;
-/// A plan that runs flat out, and still falls so many K below the band within so many hours, needs the backup heater.
-const OUTMATCHED: (f64, f64) = (1.0, 10.0);
+/// A plan that runs flat out, and still falls so far below the band within this time, needs the backup heater.
+const OUTMATCHED_K: f64 = 1.0;
+const OUTMATCHED_WITHIN_HOURS: f64 = 10.0;
 /// A thermostat's own cycles take the room this far from the plan.
 const OFF_PLAN_K: f64 = 1.2;
 /// So near its dial, a heater is left to its own thermostat.
@@ -69,7 +72,7 @@ impl Space {
         let level = |slot: usize| plan.setpoints.level[slot] * self.sign();
         let low = |slot: usize| thermal.facing(self.bands.at(situation, plan.slots[slot].middle())).low;
         let near = || (slot..plan.slots.len()).take_while(|&later| later == slot || ahead(later - 1) < AHEAD_HOURS);
-        let coasts = |later: &usize| self.duty(plan, *later) < DUTY.0;
+        let coasts = |later: &usize| self.duty(plan, *later) < COASTING_DUTY;
         let is_coasting = self.held().is_some_and(|held| (thermal.level - held) * self.sign() > COASTING_K);
 
         let pause = near().take_while(coasts);
@@ -77,7 +80,7 @@ impl Space {
             // As low as the band allows, so that one step serves the whole pause.
             return pause.map(|later| level(later).min(low(later) + TOLERANCE_K)).fold(f64::MAX, f64::min);
         }
-        let flat_out = (slot..plan.slots.len()).take_while(|&later| self.duty(plan, later) > DUTY.1);
+        let flat_out = (slot..plan.slots.len()).take_while(|&later| self.duty(plan, later) > FLAT_OUT_DUTY);
         let peak = flat_out.map(level).fold(f64::MIN, f64::max)
             + if self.plant.is_heat_pump(self.bands.cooling) { BEYOND_PEAK_K } else { 0.0 };
         let running = near().skip_while(coasts).take_while(|later| !coasts(later));
@@ -89,14 +92,14 @@ impl Space {
     pub(super) fn is_outmatched(&self, situation: &Situation, thermal: &Thermal) -> bool {
         let Some((plan, slot)) = thermal.followed(situation) else { return false };
         let flat_out = |later: &usize| {
-            self.duty(plan, *later) > DUTY.1
-                && hours_between(situation.now.wall, plan.slots[*later].start) < OUTMATCHED.1
+            self.duty(plan, *later) > FLAT_OUT_DUTY
+                && hours_between(situation.now.wall, plan.slots[*later].start) < OUTMATCHED_WITHIN_HOURS
         };
         let is_cold = |later: usize| {
             let slot = &plan.slots[later];
             // One that is only on its way up from a setback gets there soon enough.
             hours_between(situation.now.wall, slot.end) > RECOVERY_HOURS
-                && plan.setpoints.level[later] < self.bands.at(situation, slot.middle()).low - OUTMATCHED.0
+                && plan.setpoints.level[later] < self.bands.at(situation, slot.middle()).low - OUTMATCHED_K
         };
         self.plant.is_heat_pump(self.bands.cooling) && (slot..plan.slots.len()).take_while(flat_out).any(is_cold)
     }

@@ -54,7 +54,8 @@ const REGULATING_K: f64 = 0.7;
 /// A thermostat is taken to close a gap in this time.
 const REGULATING_HOURS: f64 = 0.25;
 /// The least and most that a room is taken to move before its sensor says so.
-const SILENT_WITHIN_K: (f64, f64) = (0.3, 1.5);
+const LEAST_UNREPORTED_K: f64 = 0.3;
+const MOST_UNREPORTED_K: f64 = 1.5;
 /// Stands in until a sensor has spoken.
 const USUAL_INSIDE_C: f64 = 20.0;
 /// A guessed power is no better known than to one in so many.
@@ -177,7 +178,7 @@ impl Space {
         let estimate = learned.model.estimate();
         let air = estimate.air() + estimate.rates(self.unmodelled.1).0 * self.unmodelled.0;
         // Many sensors report only changes, so silence means that the room is still near the last reading.
-        let near = (2.0 * learned.report_step).clamp(SILENT_WITHIN_K.0, SILENT_WITHIN_K.1);
+        let near = (2.0 * learned.report_step).clamp(LEAST_UNREPORTED_K, MOST_UNREPORTED_K);
         Some(match (situation.temperature().trusted().is_some(), learned.model.is_trusted()) {
             (true, true) => air.max(learned.reading - near).min(learned.reading + near),
             (true, false) => learned.reading,

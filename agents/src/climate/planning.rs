@@ -18,8 +18,10 @@ const CAUTION: f64 = 0.6;
 /// The same for a plant with its own controller, however bold: each step costs a write, and a compressor that runs
 /// harder is less efficient.
 const GENTLENESS: f64 = 0.05;
-/// Without a sensor a room is let cool by no more than the first of these, or the second once its model has proved good.
-const UNSEEN_SETBACK_K: (f64, f64) = (1.0, 4.0);
+/// Without a sensor a room is let cool by no more than this.
+const UNPROVEN_SETBACK_K: f64 = 1.0;
+/// The same once its model has proved good.
+const PROVEN_SETBACK_K: f64 = 4.0;
 /// Neighbouring slots then mostly have one band, which halves the solver's bounds.
 const MARGIN_STEPS_PER_K: f64 = 50.0;
 
@@ -92,7 +94,7 @@ impl Space {
         let Some(dial) = self.bands.dial else { return self.bands.tightened(band, margin) };
         let mut low = band.low + margin;
         if self.sight == Sight::OwnThermostat && !situation.is_away_at(slot.middle()) {
-            let setback = UNSEEN_SETBACK_K.0 + (UNSEEN_SETBACK_K.1 - UNSEEN_SETBACK_K.0) * self.boldness();
+            let setback = UNPROVEN_SETBACK_K + (PROVEN_SETBACK_K - UNPROVEN_SETBACK_K) * self.boldness();
             low = if self.is_in_use_unseen(situation, slot.middle()) { dial } else { low.max(dial - setback) };
         }
         let band = band.with_low_moved(low.min(dial) - band.low);

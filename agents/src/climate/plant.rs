@@ -4,6 +4,7 @@ use mahas_protocol::Watts;
 
 use crate::learning::room_model::RATED_OUTSIDE_C;
 
+/// The room that a label's efficiency is stated for.
 const RATED_INSIDE_C: f64 = 20.0;
 /// The refrigerant condenses and evaporates this much further apart than room and outside are.
 const HEATING_APPROACH_K: f64 = 30.0;

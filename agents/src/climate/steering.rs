@@ -13,18 +13,22 @@ const RESOLUTION_K: f64 = 0.5;
 /// An aim that rounding leaves between two steps must not flip between them.
 const WORTH_A_STEP_K: f64 = 0.4;
 /// Once a set-point has stood so long, a smaller difference is worth a step: it is paid for hour after hour.
-const WORTH_A_LATE_STEP: (Duration, f64) = (Duration::from_hours(2), 0.32);
+const LATE_STEP_AFTER: Duration = Duration::from_hours(2);
+const WORTH_A_LATE_STEP_K: f64 = 0.32;
 const LARGE_STEP_K: f64 = 1.0;
 /// A set-point stands this long before a small step, and before a large one.
 const STANDS: (Duration, Duration) = (Duration::from_mins(60), Duration::from_mins(12));
 /// On a ramp, a room that has not made room for a large step in this time gets a small one.
 const SLOW_RAMP: Duration = Duration::from_mins(30);
 /// A room that is this cold, and has made room for no step in this time, needs the backup heater.
-const STALLED: (f64, Duration) = (1.0, Duration::from_mins(45));
+const STALLED_K: f64 = 1.0;
+const STALLED_AFTER: Duration = Duration::from_mins(45);
 /// A compressor's oil needs a run this long.
 const LEAST_RUN_HOURS: f64 = 10.0 / 60.0;
-/// So far above the set-point, the room needs no power set aside. Nearer than the second, the device might start.
-const CLEAR_K: (f64, f64) = (2.0, 1.5);
+/// So far above the set-point, the room needs no power set aside.
+const CLEAR_K: f64 = 2.0;
+/// Nearer to it than this, the device might start.
+const MIGHT_START_K: f64 = 1.5;
 /// So far below the room, even a controller that modulates stops at once.
 const SETBACK_K: f64 = 3.0;
 /// The same below a temperature that is only estimated.
@@ -93,7 +97,7 @@ impl Steering {
     pub fn need(&self, demand: &Demand, response: &ThermostatResponse) -> Option<f64> {
         let below = self.working?.setpoint + response.offset() - demand.level;
         // After a setback it waits until it would run, so that a crowded house does not cost a write every turn.
-        let wants = if self.is_set_back() { below > 0.0 } else { below > -CLEAR_K.0 || !demand.is_measured };
+        let wants = if self.is_set_back() { below > 0.0 } else { below > -CLEAR_K || !demand.is_measured };
         wants.then_some(below)
     }
 
@@ -105,7 +109,7 @@ impl Steering {
         let Some(has_power) = has_power else { return };
         let felt = response.felt(demand.level);
         let setback = if demand.is_measured { SETBACK_K } else { BLIND_SETBACK_K };
-        let rests = |setpoint: &f64| felt - setpoint >= if demand.is_measured { CLEAR_K.1 } else { setback / 2.0 };
+        let rests = |setpoint: &f64| felt - setpoint >= if demand.is_measured { MIGHT_START_K } else { setback / 2.0 };
         let resting = Some(step.setpoint).filter(rests).or(self.sent.filter(rests));
         let resting = resting.unwrap_or((felt - setback).floor().max(demand.least));
         self.sent = Some(if has_power { step.setpoint } else { resting });
@@ -132,7 +136,7 @@ impl Steering {
                 return step_to(capped.setpoint.max(holds_band.min(rounded(target))));
             }
         }
-        if change.abs() < if stood >= WORTH_A_LATE_STEP.0 { WORTH_A_LATE_STEP.1 } else { WORTH_A_STEP_K } {
+        if change.abs() < if stood >= LATE_STEP_AFTER { WORTH_A_LATE_STEP_K } else { WORTH_A_STEP_K } {
             return Step { is_ramping: false, ..present };
         }
         let is_urgent =
@@ -148,7 +152,7 @@ impl Steering {
         let least_step = if stood >= SLOW_RAMP { RESOLUTION_K } else { LARGE_STEP_K };
         if capped.setpoint >= present.setpoint + least_step {
             capped
-        } else if demand.level < demand.low - STALLED.0 && stood >= STALLED.1 && present.setpoint < holds_band {
+        } else if demand.level < demand.low - STALLED_K && stood >= STALLED_AFTER && present.setpoint < holds_band {
             step_to(holds_band.min(rounded(target)))
         } else {
             Step { is_ramping: true, ..present }
@@ -226,7 +230,7 @@ mod tests {
             let demand = Demand { aim, low, level, is_measured, is_wished, spares_backup, least: 7.0 };
             let sent = rig.after(random.u64(..40), demand, has_power);
             assert!(sent >= 7.0 && sent % RESOLUTION_K == 0.0, "{sent}");
-            assert!(has_power || sent == 7.0 || level - sent >= CLEAR_K.1, "{sent} at {level}");
+            assert!(has_power || sent == 7.0 || level - sent >= MIGHT_START_K, "{sent} at {level}");
         }
     }
 }

@@ -15,8 +15,10 @@ use crate::rate::Rate;
 const SAVED_STARTS: u32 = 16;
 /// Those that it has to begin with.
 const FIRST_STARTS: u32 = 3;
-/// The share of the mean cycle to aim for with no starts saved up, and with all.
-const PACE: (f64, f64) = (1.15, 0.6);
+/// The share of the mean cycle to aim for with no starts saved up.
+const SLOWEST_PACE: f64 = 1.15;
+/// The same with all saved up.
+const FASTEST_PACE: f64 = 0.6;
 /// After a restart it stays as it is until the first plan has come.
 const AWAITING_PLAN: Duration = Duration::from_secs(10);
 /// A little over one, so that the first starts do not lift a day's count above the cycle's.
@@ -72,7 +74,7 @@ impl Relay {
 
     /// The cycle to aim for now. Short cycles keep a room steadier, so starts that were saved up are spent on them.
     pub fn paced_cycle(&self, now: Instant) -> Duration {
-        let share = PACE.0 + (PACE.1 - PACE.0) * self.starts.spare_share(now);
+        let share = SLOWEST_PACE + (FASTEST_PACE - SLOWEST_PACE) * self.starts.spare_share(now);
         if self.is_delicate { self.cycle } else { self.cycle.mul_f64(share) }
     }
 

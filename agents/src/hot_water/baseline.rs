@@ -4,9 +4,10 @@ use super::{HotWater, LIFT_LOSS_PER_K};
 use crate::equipment::Situation;
 use crate::savings::{Setting, Thermostat};
 
-/// The share of the energy by which the estimate may be wrong, for an element and for a heat pump. Losses are those of
-/// a usual tank, and the water is not seen whole.
-const MARGIN: (f64, f64) = (0.05, 0.15);
+/// The share of the energy by which the estimate may be wrong. Losses are those of a usual tank, and the water is not
+/// seen whole.
+const ELEMENT_MARGIN: f64 = 0.05;
+const HEAT_PUMP_MARGIN: f64 = 0.15;
 
 /// What heats a tank.
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +39,7 @@ impl HotWater {
             capacity: self.capacity(),
             loss: self.loss_per_hour() * self.capacity(),
             mass: None,
-            margin: if is_heat_pump { MARGIN.1 } else { MARGIN.0 },
+            margin: if is_heat_pump { HEAT_PUMP_MARGIN } else { ELEMENT_MARGIN },
         })
     }
 }

@@ -5,6 +5,7 @@ use mahas_protocol::anticipation::Slot;
 use mahas_protocol::hours_between;
 use serde::{Deserialize, Serialize};
 
+/// Legionella die within minutes at this.
 pub const HYGIENE_C: f64 = 60.0;
 /// With no more than this factor of the heating time left, and an hour, it no longer waits for a plan.
 const LAST_CHANCE: f64 = 1.5;

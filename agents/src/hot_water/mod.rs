@@ -35,15 +35,19 @@ const FIRST_DAILY_USE_K: f64 = 20.0;
 const STEP_HOURS: f64 = 1.0 / 60.0;
 /// After so long without a reading, the usual use is assumed.
 const UNREAD_HOURS: f64 = 0.25;
-/// Use that nothing shows is taken to be this share above the usual: at least, at first and at most.
-const CAUTION: (f64, f64, f64) = (0.1, 0.25, 1.5);
-/// Caution tends to a multiple of the root mean square of the shares by which use has been underestimated: the first
-/// where the hot water lasted all the same, the second where it ran out.
-const CAUTION_PER_MISS: (f64, f64) = (1.5, 3.5);
+/// Use that nothing shows is taken to be this share above the usual.
+const LEAST_CAUTION: f64 = 0.1;
+const FIRST_CAUTION: f64 = 0.25;
+const MOST_CAUTION: f64 = 1.5;
+/// Caution tends to this multiple of the root mean square of the shares by which use has been underestimated.
+const CAUTION_PER_MISS: f64 = 1.5;
+/// The same where the hot water ran out.
+const CAUTION_PER_COLD_MISS: f64 = 3.5;
 /// From this caution on, a household's use is erratic.
 const ERRATIC: f64 = 0.6;
-/// So much assumed use makes a full lesson in caution, and moves it by this share.
-const LESSON: (f64, f64) = (15.0, 0.15);
+/// So much assumed use makes a full lesson in caution, which moves it by this share.
+const FULL_LESSON_K: f64 = 15.0;
+const LESSON_SHARE: f64 = 0.15;
 /// The layer of the thermostat that brings in a heat-pump tank's element: a quarter of the way down.
 const ELEMENT_LAYER: usize = 3;
 /// A stop longer than this has left the tank's balance unknown.
@@ -147,7 +151,7 @@ impl HotWater {
     }
 
     fn caution(&self) -> f64 {
-        self.learned.caution.unwrap_or(CAUTION.1)
+        self.learned.caution.unwrap_or(FIRST_CAUTION)
     }
 
     pub fn usual_kw(&self, situation: &Situation, start: Timestamp, end: Timestamp) -> f64 {
@@ -271,11 +275,11 @@ impl HotWater {
         let more_k = self.learned.balance_c.replace(mean_c).filter(|_| counted).map(|balance_c| balance_c - mean_c);
         let assumed_k = self.learned.usage.assumed_kwh() / self.capacity();
         if let Some(more_k) = more_k.filter(|_| assumed_k > 0.0) {
-            let per_miss = if lowest_c - more_k > empty_c { CAUTION_PER_MISS.0 } else { CAUTION_PER_MISS.1 };
-            let earned = (per_miss * more_k / assumed_k.max(LESSON.0)).clamp(0.0, 2.0 * CAUTION.2);
-            let (weight, square) = (LESSON.1 * (assumed_k / LESSON.0).min(1.0), self.caution().powi(2));
+            let per_miss = if lowest_c - more_k > empty_c { CAUTION_PER_MISS } else { CAUTION_PER_COLD_MISS };
+            let earned = (per_miss * more_k / assumed_k.max(FULL_LESSON_K)).clamp(0.0, 2.0 * MOST_CAUTION);
+            let (weight, square) = (LESSON_SHARE * (assumed_k / FULL_LESSON_K).min(1.0), self.caution().powi(2));
             let caution = (square + (earned.powi(2) - square) * weight).sqrt();
-            self.learned.caution = Some(caution.clamp(CAUTION.0, CAUTION.2));
+            self.learned.caution = Some(caution.clamp(LEAST_CAUTION, MOST_CAUTION));
         }
         self.learned.usage.correct(more_k.map(|more_k| more_k * self.capacity()));
         self.refresh(situation);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::layers::{HEATED, LAYERS, LONGEST_SHIFT, Layers, MOST_SHIFTS, UPPER};
 
+/// Mains water is about as warm as the ground.
 const USUAL_INLET_C: f64 = 12.0;
 /// No inlet is warmer, so a probe above this is not lying in cold water.
 const WARMEST_INLET_C: f64 = 22.0;
@@ -27,7 +28,8 @@ const LEAST_WATCHED_K: f64 = 6.0;
 /// About four days' heat.
 const REMEMBERED_K: f64 = 120.0;
 /// A model fits while its misfit is within this factor of the best one's, plus what noise makes.
-const FITS_WITHIN: (f64, f64) = (1.2, 0.03);
+const FITS_WITHIN: f64 = 1.2;
+const NOISE_MISFIT: f64 = 0.03;
 /// Real water lies in layers, so it is taken for stirred only if it behaves so to within this misfit.
 const STIRRED_WITHIN: f64 = 0.4;
 /// A probe that is never this warm lies under the heater.
@@ -348,7 +350,7 @@ impl Water {
         };
         let best = self.models.iter().filter(possible).map(|model| model.misfit).fold(f64::INFINITY, f64::min);
         let fits =
-            |model: &&Model| self.watched_k < LEAST_WATCHED_K || model.misfit <= best * FITS_WITHIN.0 + FITS_WITHIN.1;
+            |model: &&Model| self.watched_k < LEAST_WATCHED_K || model.misfit <= best * FITS_WITHIN + NOISE_MISFIT;
         let reserve = |model: &Model| {
             let kept = if model.probe == self.believed { CHANGE_FOR_K } else { 0.0 };
             (model.probe, model.reserve(tap, self.inlet_c()) - kept)

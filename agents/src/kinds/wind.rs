@@ -11,6 +11,7 @@ use super::generator::{self, Generator, Source};
 use crate::House;
 use crate::equipment::Behaviour;
 
+/// Weather services state the wind at this height.
 const FORECAST_HEIGHT_M: f64 = 10.0;
 /// Wind grows with this power of the height, over open land.
 const SHEAR: f64 = 1.0 / 7.0;

@@ -6,8 +6,10 @@ use mahas_protocol::Watts;
 const STEADY_HOURS: f64 = 80.0 / 3600.0;
 /// A level holds while it stays within this share of the load.
 const STEADY_SHARE: f64 = 0.1;
-/// A step is the load's own if it is within this share of it: before its true size has been seen, and after.
-const MATCH_SHARE: (f64, f64) = (0.15, 0.07);
+/// A step is the load's own if it is within this share of its rating.
+const FIRST_MATCH_SHARE: f64 = 0.15;
+/// The same once its true size has been seen.
+const MATCH_SHARE: f64 = 0.07;
 /// The true size of the step follows each new sight of it by this share.
 const FOLLOWS: f64 = 0.3;
 /// A relay whose switching moves the mains by less than this share of the load had nothing to switch.
@@ -83,12 +85,12 @@ impl MainsStep {
     }
 
     fn matches(&self, step_w: f64) -> bool {
-        let (own_w, share) = self.seen_w.map_or((self.rating_w, MATCH_SHARE.0), |seen_w| (seen_w, MATCH_SHARE.1));
+        let (own_w, share) = self.seen_w.map_or((self.rating_w, FIRST_MATCH_SHARE), |seen_w| (seen_w, MATCH_SHARE));
         (step_w - own_w).abs() <= share * own_w
     }
 
     fn on_switching(&mut self, step_w: f64) {
-        let own = (step_w - self.rating_w).abs() <= MATCH_SHARE.0 * self.rating_w;
+        let own = (step_w - self.rating_w).abs() <= FIRST_MATCH_SHARE * self.rating_w;
         if own {
             self.seen_w = Some(self.seen_w.map_or(step_w, |seen_w| seen_w + (step_w - seen_w) * FOLLOWS));
         }

@@ -25,11 +25,16 @@ const DEFROST_LOSS: usize = 11;
 /// The share of the loss that goes through the walls, and so answers to the outside of some hours ago.
 const WALL_SHARE: usize = 12;
 const SIZE: usize = 13;
+/// After ten hours without a call the host has slept, and the next reading starts afresh anyway.
+const MOST_STEPS: f64 = 600.0;
+/// The mean error is that of about twenty readings, so one open door does not condemn the model.
+const ERROR_FOLLOWS: f64 = 0.05;
 
 /// The outside temperature at which labels give a heat pump's efficiency.
 pub const RATED_OUTSIDE_C: f64 = 7.0;
-/// A coil starts to gather frost below the first of these, and does so fully below the second.
-const FROSTING_C: (f64, f64) = (6.0, 2.0);
+/// A coil starts to gather frost below this, and does so fully below the next.
+const FROSTING_C: f64 = 6.0;
+const FULLY_FROSTING_C: f64 = 2.0;
 /// How long a passing gain lasts.
 pub const PASSING_HOURS: f64 = 0.75;
 const LONGEST_STEP_HOURS: f64 = 1.0 / 60.0;
@@ -173,7 +178,7 @@ fn prior(scale_kw: f64, temperature: f64) -> (State, State) {
 }
 
 fn frosting(outside_c: f64) -> f64 {
-    ((FROSTING_C.0 - outside_c) / (FROSTING_C.0 - FROSTING_C.1)).clamp(0.0, 1.0)
+    ((FROSTING_C - outside_c) / (FROSTING_C - FULLY_FROSTING_C)).clamp(0.0, 1.0)
 }
 
 /// The temperatures and constants, without their uncertainty. Left to run by itself, it is a forecast.
@@ -232,9 +237,8 @@ impl Estimate {
     }
 }
 
-/// After ten hours without a call the host has slept, and the next reading starts afresh anyway.
 fn steps(hours: f64) -> impl Iterator<Item = f64> {
-    let count = (hours / LONGEST_STEP_HOURS - 1e-6).ceil().min(600.0);
+    let count = (hours / LONGEST_STEP_HOURS - 1e-6).ceil().min(MOST_STEPS);
     std::iter::repeat_n((hours / count).min(LONGEST_STEP_HOURS), count as usize)
 }
 
@@ -332,7 +336,7 @@ impl RoomModel {
     /// `noise` is how far off such a reading usually is, in K.
     pub fn correct(&mut self, reading: f64, noise: f64) {
         let missed = reading - self.state[AIR];
-        self.error += (missed.abs().min(JUMP_K).powi(2) - self.error) * 0.05;
+        self.error += (missed.abs().min(JUMP_K).powi(2) - self.error) * ERROR_FOLLOWS;
         if missed.abs() > JUMP_K {
             return self.restart_at(reading);
         }

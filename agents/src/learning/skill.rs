@@ -12,8 +12,10 @@ const TRIAL_HOURS: f64 = 3.0;
 const TRIALS_KEPT: f64 = 16.0;
 /// So that one unlucky first trial does not stop all shifting.
 const TRIALS_TO_CONDEMN: f64 = 3.0;
-/// Misses up to the first of these are a household's usual noise. At the second, a plan is no better than a guess.
-const MISS_K: (f64, f64) = (0.5, 1.3);
+/// Misses up to this are a household's usual noise.
+const USUAL_MISS_K: f64 = 0.5;
+/// At this, a plan is no better than a guess.
+const USELESS_MISS_K: f64 = 1.3;
 /// One party or airing counts no more than this.
 const LARGEST_MISS_K: f64 = 2.0;
 /// A model that is never tried learns nothing, so an untried one is allowed this much.
@@ -61,7 +63,7 @@ impl Skill {
     }
 
     fn accuracy(&self) -> f64 {
-        ((MISS_K.1 - self.mean_miss_k) / (MISS_K.1 - MISS_K.0)).clamp(0.0, 1.0)
+        ((USELESS_MISS_K - self.mean_miss_k) / (USELESS_MISS_K - USUAL_MISS_K)).clamp(0.0, 1.0)
     }
 
     /// Why it is not bold, if it is not.

@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 const USUAL_BACKUP_GAP_K: f64 = 1.5;
 /// Covers a sensor's resolution, and the fall of the room while a compressor starts.
 const BACKUP_MARGIN_K: f64 = 0.25;
-/// At a smaller gap many thermostats do not start at all. Beyond the larger, steps gain nothing.
-const SAFE_GAP_K: (f64, f64) = (1.0, 3.0);
+/// At a smaller gap many thermostats do not start at all.
+const LEAST_GAP_K: f64 = 1.0;
+/// Beyond this gap, steps gain nothing.
+const MOST_GAP_K: f64 = 3.0;
 /// A backup heater that comes on at a smaller gap does so to defrost.
 const LEAST_BACKUP_GAP_K: f64 = 0.8;
 /// The smallest backup heaters, in kW. No compressor that has been running steps up by as much at once.
@@ -24,8 +26,10 @@ const CALLING_GAP_K: f64 = 0.6;
 const RUNNING_SHARE: f64 = 0.08;
 /// An offset up to this comes from a dead band. More is a probe that reads differently from the room's sensor.
 const DEAD_BAND_K: f64 = 0.5;
-/// A probe on a radiator reads warm. A room far above its set-point is warmed by something else.
-const OFFSET_K: (f64, f64) = (-4.0, 1.0);
+/// A probe on a radiator reads warm.
+const LOWEST_OFFSET_K: f64 = -4.0;
+/// A room far above its set-point is warmed by something else.
+const HIGHEST_OFFSET_K: f64 = 1.0;
 /// The room has got to a new set-point, and been round a cycle, after this long.
 const SETTLING_HOURS: f64 = 1.0;
 /// Between these duties the controller is regulating: neither flat out nor idle.
@@ -38,8 +42,9 @@ const BEYOND_COMPRESSOR: f64 = 1.3;
 const MENDED_SHARE: f64 = 0.5;
 /// A backup heater that is going to come in has done so by then.
 const BACKUP_DELAY_HOURS: f64 = 0.25;
-/// The room is steady while its means over these hours agree within so many K.
-const STEADY: ([f64; 2], f64) = ([0.5, 1.5], 0.15);
+/// The room is steady while its means over these times agree within so much.
+const STEADY_MEMORIES: [Duration; 2] = [Duration::from_mins(30), Duration::from_mins(90)];
+const STEADY_K: f64 = 0.15;
 const OFFSET_MEMORY_HOURS: f64 = 4.0;
 const POWER_MEMORY_HOURS: f64 = 2.0;
 
@@ -108,7 +113,7 @@ impl ThermostatResponse {
 
     /// The gap that the compressor answers alone.
     pub fn safe_gap(&self) -> f64 {
-        (self.backup_gap - BACKUP_MARGIN_K).clamp(SAFE_GAP_K.0, SAFE_GAP_K.1)
+        (self.backup_gap - BACKUP_MARGIN_K).clamp(LEAST_GAP_K, MOST_GAP_K)
     }
 
     /// The gap at which it calls a backup heater, in weather in which that is surely allowed.
@@ -160,7 +165,7 @@ impl ThermostatResponse {
             && seen.outside_c < BACKUP_ALLOWED_BELOW_C
             && recent.running_hours > BACKUP_DELAY_HOURS
         {
-            follow(&mut self.backup_gap, gap.min(SAFE_GAP_K.1), seen.hours, POWER_MEMORY_HOURS);
+            follow(&mut self.backup_gap, gap.min(MOST_GAP_K), seen.hours, POWER_MEMORY_HOURS);
         }
     }
 
@@ -181,19 +186,22 @@ impl ThermostatResponse {
         let unchanged = std::mem::replace(&mut recent.setpoint, seen.setpoint) == seen.setpoint;
         recent.unchanged_hours = if unchanged { recent.unchanged_hours + seen.hours } else { 0.0 };
         let duty = seen.measured_kw.map_or(seen.expected_duty, |kw| kw / self.full_kw);
-        follow(&mut recent.duty, duty, seen.hours, STEADY.0[0]);
+        follow(&mut recent.duty, duty, seen.hours, STEADY_MEMORIES[0].in_hours());
         let levels = recent.levels.get_or_insert([seen.level; 2]);
-        levels.iter_mut().zip(STEADY.0).for_each(|(mean, memory)| follow(mean, seen.level, seen.hours, memory));
+        levels
+            .iter_mut()
+            .zip(STEADY_MEMORIES.map(Duration::in_hours))
+            .for_each(|(mean, memory)| follow(mean, seen.level, seen.hours, memory));
         // A meter shows that it regulates. Without one, only a room that has come to rest does.
         let regulating = if seen.measured_kw.is_some() {
             REGULATING_DUTY.contains(&recent.duty)
         } else {
-            (levels[0] - levels[1]).abs() < STEADY.1 && recent.duty > REGULATING_DUTY.start
+            (levels[0] - levels[1]).abs() < STEADY_K && recent.duty > REGULATING_DUTY.start
         };
         if regulating && recent.unchanged_hours >= SETTLING_HOURS && recent.backup.is_none() {
             let offset = seen.level - seen.setpoint;
-            if offset <= OFFSET_K.1 {
-                follow(&mut self.offset, offset.max(OFFSET_K.0), seen.hours, OFFSET_MEMORY_HOURS);
+            if offset <= HIGHEST_OFFSET_K {
+                follow(&mut self.offset, offset.max(LOWEST_OFFSET_K), seen.hours, OFFSET_MEMORY_HOURS);
             }
         }
     }

@@ -12,8 +12,9 @@ use crate::readings::DevicePower;
 
 /// A command that has not taken full effect after this long has done all that it will.
 const LONGEST_MOVE: Duration = Duration::from_secs(60);
-/// A set-point has been reached within this share of it, and these watts.
-const REACHED_WITHIN: (f64, Watts) = (0.05, Watts::new(50));
+/// A set-point has been reached within this share of it, or these watts.
+const REACHED_WITHIN_SHARE: f64 = 0.05;
+const REACHED_WITHIN: Watts = Watts::new(50);
 /// A thermostat whose setting is unknown is running if it draws more than this share of its rating.
 const RUNNING_SHARE: f64 = 0.15;
 /// A device that has lately been slower than this is told to cut, but not counted on to end an overload.
@@ -113,7 +114,7 @@ impl Device {
         let likely = measured.unwrap_or(last.unwrap_or(self.draw.likely).min(high).max(low));
         let has_arrived = match measured {
             Some(watts) if self.takes_any_power() && self.equipment.flow != Flow::Generator => {
-                (watts - high).abs() <= high.abs().scaled(REACHED_WITHIN.0).max(REACHED_WITHIN.1)
+                (watts - high).abs() <= high.abs().scaled(REACHED_WITHIN_SHARE).max(REACHED_WITHIN)
             }
             Some(_) => true,
             None => low == high && (high == Watts::ZERO || !self.power.has_reported()),

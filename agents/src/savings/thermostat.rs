@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 const LONGEST_STEP_HOURS: f64 = 1.0 / 60.0;
 /// After a longer step the host has slept.
 const MOST_STEPS: f64 = 60.0;
-/// A controller's own setting is the mean level over this much undisturbed running, and is believed after the first.
-const OWN_SETTING_HOURS: (f64, f64) = (2.0, 24.0);
+/// A controller's own setting is believed after this much undisturbed running.
+const OWN_SETTING_PROOF_HOURS: f64 = 2.0;
+/// It is the mean level over this much of it.
+const OWN_SETTING_MEMORY_HOURS: f64 = 24.0;
 
 /// The real room or tank now. Levels are as for heating: when cooling, they are negated. Units: kW, kWh, K.
 #[derive(Clone, Copy, Debug)]
@@ -77,12 +79,12 @@ impl Difference {
         match real.setting {
             Setting::At(level) => return Some(level),
             Setting::Own { is_left_alone: true } => {
-                *seen_hours = (*seen_hours + hours).min(OWN_SETTING_HOURS.1.max(hours));
+                *seen_hours = (*seen_hours + hours).min(OWN_SETTING_MEMORY_HOURS.max(hours));
                 *mean += (real.level - *mean) * hours / *seen_hours;
             }
             Setting::Own { is_left_alone: false } => {}
         }
-        (*seen_hours >= OWN_SETTING_HOURS.0).then_some(*mean)
+        (*seen_hours >= OWN_SETTING_PROOF_HOURS).then_some(*mean)
     }
 
     pub fn advance(&mut self, real: &Thermostat, hours: f64) -> Outcome {

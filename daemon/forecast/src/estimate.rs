@@ -8,6 +8,7 @@ use mahas_protocol::hours_between;
 
 use crate::series::{HISTORY_H, firm, gaps, hour_of, price, shift};
 
+/// Prices drift with the season, so a week-old one counts half.
 const HALF_LIFE_H: f64 = 7.0 * 24.0;
 /// What a weekday counts for in the usual weekend, and the other way round.
 const OTHER_KIND_OF_DAY: f64 = 0.1;

@@ -40,7 +40,8 @@ const PATIENCE_COST: f64 = 0.002;
 /// A dryer that has not turned its drum for this long has been emptied.
 const TUMBLING_ENDS: SignedDuration = SignedDuration::from_mins(30);
 /// Waiting for power after being switched off, its satisfaction starts here and falls by so much an hour.
-const UNPOWERED: (f64, f64) = (60.0, 200.0);
+const UNPOWERED_AT_FIRST: f64 = 60.0;
+const UNPOWERED_PER_HOUR: f64 = 200.0;
 /// A shorter delay is not worth cutting a machine's power.
 const LEAST_PAUSE_HOURS: f64 = 0.1;
 /// After running so long it may have begun to heat or fill.
@@ -297,7 +298,7 @@ impl Behaviour for Appliance {
             }
             _ if self.kept.switched_off.is_some() => {
                 let since = self.kept.switched_off.unwrap_or(now);
-                let without = UNPOWERED.0 - UNPOWERED.1 * hours_between(since, now).clamp(0.0, 1.0);
+                let without = UNPOWERED_AT_FIRST - UNPOWERED_PER_HOUR * hours_between(since, now).clamp(0.0, 1.0);
                 let offer = offer_of([(situation.rating, 100.0), (Watts::ZERO, without)]);
                 with_trouble(offer, Some(trouble(Unmet::Unpowered, [])))
             }

@@ -12,8 +12,9 @@ use crate::phrases::Reason;
 
 /// Less than this is a handshake with the car, and no charge.
 const BEGUN_KWH: f64 = 0.05;
-/// The car's count and ours differ by up to so many kWh, or this share.
-const COUNTING_ERROR: (f64, f64) = (0.2, 0.02);
+/// The car's count and ours differ by up to so much, or this share.
+const COUNTING_ERROR_KWH: f64 = 0.2;
+const COUNTING_ERROR_SHARE: f64 = 0.02;
 /// An order without a deadline waits this long for a car that has stopped.
 const LONGEST_PAUSE_HOURS: f64 = 2.0;
 const FULL_PERCENT: f64 = 99.0;
@@ -69,7 +70,8 @@ impl Orders {
         let (number, given, missing) = (order.number, Kwh(self.delivered(order)), self.missing(order));
         let overdue = order.terms.finish_by.is_some_and(|by| by < situation.now.wall);
         let absent = situation.plugged_in().trusted() == Some(false);
-        let is_full = percent >= Some(FULL_PERCENT) || missing <= COUNTING_ERROR.0.max(COUNTING_ERROR.1 * given.0);
+        let is_full =
+            percent >= Some(FULL_PERCENT) || missing <= COUNTING_ERROR_KWH.max(COUNTING_ERROR_SHARE * given.0);
         let waited = overdue || absent || order.terms.finish_by.is_none() && car.idle_hours() > LONGEST_PAUSE_HOURS;
         let (status, reason) = if missing <= 0.0 {
             (OrderStatus::Done, self.estimated.contains(&number).then_some(Reason::DeliveredByEstimate))

@@ -17,7 +17,8 @@ const LOWER_HOURS: f64 = 1.0 / 60.0;
 const ECHO_HOURS: f64 = 1.0 / 60.0;
 const STOP_HOURS: f64 = 3.0 / 60.0;
 /// A cloud that leaves this share of the least power is waited out for longer.
-const THIN_CLOUD: (f64, f64) = (0.7, 9.0 / 60.0);
+const THIN_CLOUD_SHARE: f64 = 0.7;
+const THIN_CLOUD_PATIENCE_HOURS: f64 = 9.0 / 60.0;
 /// Each change of phases moves a contactor and interrupts the car.
 const PHASES_HOURS: f64 = 10.0 / 60.0;
 /// After finding the end of what a curtailed generator has, it does not look again for this long.
@@ -153,7 +154,7 @@ impl Surplus {
 
     fn lower(&mut self, surplus: Watts, means: Means) {
         let least = means.least(self.phases);
-        let is_thin_cloud = surplus >= least.scaled(THIN_CLOUD.0);
+        let is_thin_cloud = surplus >= least.scaled(THIN_CLOUD_SHARE);
         self.search_hours = SEARCH_HOURS;
         if self.offer > means.range.least {
             let offer = means.offer(surplus, self.phases).min(means.range.round_down(self.offer - means.range.step));
@@ -162,7 +163,7 @@ impl Surplus {
             let (offer, phases) = self.fitting(surplus, means);
             if phases != self.phases && surplus >= means.least(phases) {
                 self.change((offer, phases));
-            } else if !is_thin_cloud || self.lacking_hours >= THIN_CLOUD.1 {
+            } else if !is_thin_cloud || self.lacking_hours >= THIN_CLOUD_PATIENCE_HOURS {
                 self.change((Watts::ZERO, self.phases));
             }
         }

@@ -7,8 +7,9 @@ use mahas_protocol::{Context, Instant, Memory};
 const KEY: &str = "curve";
 /// The offset never asks for more than this above or below the usual room temperature. A floor takes hours to follow.
 const REACH_K: f64 = 2.0;
-/// A curve that is set wrongly is made up for by at most so many kelvins of the rooms, over about so many hours.
-const TRIM: (f64, f64) = (2.0, 24.0);
+/// A curve that is set wrongly is made up for by at most so much of the rooms' temperature, over about this time.
+const MOST_TRIM_K: f64 = 2.0;
+const TRIM_HOURS: f64 = 24.0;
 /// An offset stands this long, since flow and floor need that to show its effect.
 const STANDS: Duration = Duration::from_hours(1);
 /// A wish that rounding leaves between two steps must not flip between them.
@@ -44,7 +45,7 @@ impl Curve {
     }
 
     pub fn recall(&mut self, memory: &Memory) {
-        self.trim_k = memory.get::<f64>(KEY).unwrap_or(0.0).clamp(-TRIM.0, TRIM.0);
+        self.trim_k = memory.get::<f64>(KEY).unwrap_or(0.0).clamp(-MOST_TRIM_K, MOST_TRIM_K);
     }
 
     pub fn save(&self, cx: &mut Context) {
@@ -60,14 +61,14 @@ impl Curve {
     }
 
     pub fn lowest(&self) -> f64 {
-        (-(REACH_K + TRIM.0) * self.offset_per_k).round()
+        (-(REACH_K + MOST_TRIM_K) * self.offset_per_k).round()
     }
 
     /// The machine has heated for `hours` with the rooms at `level`.
     pub fn learn(&mut self, hours: f64, level: f64) {
         if let Some(demand) = self.demand.filter(|demand| !demand.is_away) {
             let error_k = (demand.aim - level).clamp(-1.0, 1.0);
-            self.trim_k = (self.trim_k + error_k * hours / TRIM.1).clamp(-TRIM.0, TRIM.0);
+            self.trim_k = (self.trim_k + error_k * hours / TRIM_HOURS).clamp(-MOST_TRIM_K, MOST_TRIM_K);
         }
     }
 

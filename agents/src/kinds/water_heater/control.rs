@@ -5,7 +5,7 @@ use mahas_protocol::anticipation::Slot;
 use mahas_protocol::emergency::{Proposal, Trouble};
 use mahas_protocol::{Celsius, Doing, Phrased, Watts, hours_between};
 
-use super::{HYSTERESIS_K, Tank};
+use super::{ELEMENT_HYSTERESIS_K, Tank};
 use crate::equipment::{
     AcceptedPlan, CATCH_UP_HOURS, Description, HEAD_START, LEAST_SHARE, NEARLY, Situation, doing, ladder, offer_of,
     with_trouble,
@@ -20,12 +20,14 @@ use crate::rounding::tenths;
 pub const TOLERANCE_K: f64 = 0.8;
 /// An option's satisfaction is that of the tap this far ahead.
 const OUTLOOK_HOURS: f64 = 10.0 / 60.0;
-/// No run is begun for less: an element's, and a compressor's.
-const SHORTEST_RUN_HOURS: (f64, f64) = (3.0 / 60.0, 15.0 / 60.0);
+/// No run is begun for less.
+const SHORTEST_ELEMENT_RUN_HOURS: f64 = 3.0 / 60.0;
+const SHORTEST_COMPRESSOR_RUN_HOURS: f64 = 15.0 / 60.0;
 /// A run also does what is planned for this long ahead at no lower price, which saves starts.
 const GATHERED_HOURS: f64 = 1.5;
-/// A price that is lower by this share within so many hours is worth leaving a tank half full for.
-const WORTH_WAITING: (f64, f64) = (0.15, 5.0);
+/// A price that is lower by this share within this time is worth leaving a tank half full for.
+const WORTH_WAITING_SHARE: f64 = 0.15;
+const LONGEST_WAIT_HOURS: f64 = 5.0;
 /// Prices this close are the same.
 const SAME_PRICE: f64 = 0.02;
 /// Whatever the plan says, a layered tank is heated once this share of its margin is all that is left.
@@ -75,10 +77,10 @@ fn rank(plan: &AcceptedPlan, slot: usize) -> (bool, bool) {
 
 fn is_cheaper_soon(plan: &AcceptedPlan, slot: usize) -> bool {
     let price = |slot: usize| plan.setpoints.marginal_price[slot].0;
-    let soon = |&later: &usize| hours_between(plan.slots[slot].start, plan.slots[later].start) < WORTH_WAITING.1;
+    let soon = |&later: &usize| hours_between(plan.slots[slot].start, plan.slots[later].start) < LONGEST_WAIT_HOURS;
     (slot..plan.slots.len())
         .take_while(soon)
-        .any(|later| price(later) < price(slot) - WORTH_WAITING.0 * price(slot).abs())
+        .any(|later| price(later) < price(slot) - WORTH_WAITING_SHARE * price(slot).abs())
 }
 
 impl Tank {
@@ -175,7 +177,8 @@ impl Tank {
         };
         let last = (slot + 1..plan.slots.len()).take_while(gathered).last().unwrap_or(slot);
         let ahead_hours = owed_hours(plan.slots[last].end);
-        let shortest = if self.heater.is_heat_pump() { SHORTEST_RUN_HOURS.1 } else { SHORTEST_RUN_HOURS.0 };
+        let shortest =
+            if self.heater.is_heat_pump() { SHORTEST_COMPRESSOR_RUN_HOURS } else { SHORTEST_ELEMENT_RUN_HOURS };
         let goes_on = situation.running && ahead_hours > 0.0;
         let starts = duty >= NEARLY && owed_hours(now) >= 0.0 && ahead_hours >= shortest;
         (goes_on || starts || duty > 1.0 - NEARLY).then_some(situation.rating)
@@ -184,7 +187,7 @@ impl Tank {
     pub(super) fn options(&self, situation: &Situation) -> Proposal {
         let without = self.water.satisfaction_after(situation, OUTLOOK_HOURS, 0.0);
         let Some((why, power)) = self.need(situation) else { return offer_of([(Watts::ZERO, without)]) };
-        let still_full = self.water.kwh_to(self.thermostat_c()) < HYSTERESIS_K.0 * self.water.capacity();
+        let still_full = self.water.kwh_to(self.thermostat_c()) < ELEMENT_HYSTERESIS_K * self.water.capacity();
         if self.heater.is_satisfied() || self.heater.was_left_satisfied() && still_full && why != Why::Hygiene {
             // Its thermostat may call at any moment, so the power is free only once the relay is open. Any need gets it.
             return offer_of([(power, 100.0), (Watts::ZERO, 100.0 - LEAST_URGENCY)]);

@@ -8,7 +8,9 @@ use crate::hot_water::LIFT_LOSS_PER_K;
 use crate::learning::mains_step::MainsStep;
 
 /// Electronics and a fan stay below this share of the rating, within these watts.
-const STANDBY: (f64, Watts, Watts) = (0.03, Watts::new(20), Watts::new(100));
+const STANDBY_SHARE: f64 = 0.03;
+const LEAST_STANDBY: Watts = Watts::new(20);
+const MOST_STANDBY: Watts = Watts::new(100);
 /// So long without power after drawing means that the thermostat has opened.
 const CUT_OUT_HOURS: f64 = 1.5 / 60.0;
 /// So long without power from the start means that it was open already. A compressor waits some minutes anyway.
@@ -23,11 +25,14 @@ const USUAL_COP: f64 = 3.0;
 /// The water temperature at which `cop` holds.
 const RATED_C: f64 = 45.0;
 /// How far the learned efficiency may be from the label's, and how fast it follows.
-const EFFICIENCY: (f64, f64, f64) = (0.6, 1.6, 0.04);
+const LEAST_EFFICIENCY: f64 = 0.6;
+const MOST_EFFICIENCY: f64 = 1.6;
+const EFFICIENCY_FOLLOWS: f64 = 0.04;
 /// Makers bring the element in when the upper water is some 10 to 15 K below the thermostat.
 const ELEMENT_BELOW_K: f64 = 13.0;
-/// Each time that it comes in all the same, this much more is kept, up to the second figure.
-const WARINESS_K: (f64, f64) = (1.5, 6.0);
+/// Each time that it comes in all the same, this much more is kept, up to the most.
+const WARINESS_STEP_K: f64 = 1.5;
+const MOST_WARINESS_K: f64 = 6.0;
 const WARINESS_FADES_K_PER_HOUR: f64 = 0.005;
 /// An offer of less than so many times its standby could not be seen to be taken.
 const CLEAR_OF_STANDBY: f64 = 4.0;
@@ -89,9 +94,9 @@ impl Heater {
     /// What it draws in ordinary running.
     pub fn power(&self) -> Watts {
         match self.learned.compressor_w {
-            Some(watts) => Watts::from_f64(watts).max(STANDBY.1).min(self.rating),
+            Some(watts) => Watts::from_f64(watts).max(LEAST_STANDBY).min(self.rating),
             None if self.is_heat_pump() && self.rating > COMPRESSOR.1 => COMPRESSOR.0,
-            None => self.learned.element_w.map_or(self.rating, Watts::from_f64).max(STANDBY.1).min(self.rating),
+            None => self.learned.element_w.map_or(self.rating, Watts::from_f64).max(LEAST_STANDBY).min(self.rating),
         }
     }
 
@@ -100,15 +105,14 @@ impl Heater {
             return 1.0;
         }
         let rated = self.cop.unwrap_or(USUAL_COP) * self.learned.efficiency.unwrap_or(1.0);
-        (rated * (LIFT_LOSS_PER_K * (RATED_C - water_c)).exp().min(EFFICIENCY.1)).max(1.0)
+        (rated * (LIFT_LOSS_PER_K * (RATED_C - water_c)).exp().min(MOST_EFFICIENCY)).max(1.0)
     }
 
     /// The water warmed by this factor of what was predicted.
     pub fn learn_efficiency(&mut self, ratio: f64) {
-        let (least, most, follows) = EFFICIENCY;
-        if self.is_heat_pump() && !self.element_on && (least..=most).contains(&ratio) {
-            let efficiency = self.learned.efficiency.unwrap_or(1.0) * (1.0 + (ratio - 1.0) * follows);
-            self.learned.efficiency = Some(efficiency.clamp(least, most));
+        if self.is_heat_pump() && !self.element_on && (LEAST_EFFICIENCY..=MOST_EFFICIENCY).contains(&ratio) {
+            let efficiency = self.learned.efficiency.unwrap_or(1.0) * (1.0 + (ratio - 1.0) * EFFICIENCY_FOLLOWS);
+            self.learned.efficiency = Some(efficiency.clamp(LEAST_EFFICIENCY, MOST_EFFICIENCY));
         }
     }
 
@@ -123,7 +127,7 @@ impl Heater {
     }
 
     fn standby(&self) -> Watts {
-        self.rating.scaled(STANDBY.0).clamp(STANDBY.1, STANDBY.2)
+        self.rating.scaled(STANDBY_SHARE).clamp(LEAST_STANDBY, MOST_STANDBY)
     }
 
     /// It has power to take and takes none.
@@ -209,7 +213,7 @@ impl Heater {
         *usual_w += (power.as_f64() - *usual_w) * (hours / COMPRESSOR_HOURS).min(1.0);
         let element_on = self.is_heat_pump() && !compressor;
         if element_on && !self.element_on {
-            self.learned.wariness_k = (self.learned.wariness_k + WARINESS_K.0).min(WARINESS_K.1);
+            self.learned.wariness_k = (self.learned.wariness_k + WARINESS_STEP_K).min(MOST_WARINESS_K);
         }
         self.element_on = element_on;
     }

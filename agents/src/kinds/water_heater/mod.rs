@@ -33,8 +33,9 @@ use crate::savings::{Baseline, Thermostat};
 const KEY: &str = "tank";
 /// Without a probe it is filled this often, since only then is its level known. Daily, with room to find a price.
 const FILLED_EVERY: SignedDuration = SignedDuration::from_hours(30);
-/// A thermostat that is open has let the water fall by no more than this: an element's, and a heat pump's.
-const HYSTERESIS_K: (f64, f64) = (5.0, 15.0);
+/// A thermostat that is open has let the water fall by no more than this.
+const ELEMENT_HYSTERESIS_K: f64 = 5.0;
+const HEAT_PUMP_HYSTERESIS_K: f64 = 15.0;
 /// A thermostat beside a probe may have been turned up to give mahas room, so the baseline's is set no higher than this.
 const THRIFTY_C: f64 = 55.0;
 /// Where the thermostat opened is forgotten at this rate, in case it was turned up.
@@ -49,8 +50,10 @@ const LONGEST_STEADY: Duration = Duration::from_hours(8);
 const FOUND_WITHIN: Duration = Duration::from_secs(20);
 /// Heat for so many kelvins of the whole tank reaches a probe at any height.
 const FULL_REHEATING_K: f64 = 55.0;
-/// So long without drawing is a fault: with cool water, and with water of which nothing is known.
-const NOT_HEATING_HOURS: (f64, f64) = (1.0, 24.0);
+/// So long without drawing is a fault, if the water is cool.
+const LONGEST_IDLE_WHEN_COOL_HOURS: f64 = 1.0;
+/// The same with water of which nothing is known.
+const LONGEST_IDLE_HOURS: f64 = 24.0;
 /// A thermostat that opens this near to 60 °C counts as reaching it.
 const PROBE_ERROR_K: f64 = 0.5;
 /// So far above its last cut-out, the thermostat has been turned up.
@@ -246,7 +249,8 @@ impl Tank {
                 self.was_hot(situation);
             }
             (News::Satisfied, None) if blind => {
-                let hysteresis_k = if self.heater.is_heat_pump() { HYSTERESIS_K.1 } else { HYSTERESIS_K.0 };
+                let hysteresis_k =
+                    if self.heater.is_heat_pump() { HEAT_PUMP_HYSTERESIS_K } else { ELEMENT_HYSTERESIS_K };
                 self.water.fill(situation, self.thermostat_c() - hysteresis_k);
                 if !situation.running {
                     // The cut-out was missed, so nobody knows how much heat went in.
@@ -262,10 +266,10 @@ impl Tank {
 
     /// Takes a tank whose heater nothing shows for full once it has had well more than it can hold.
     fn count_overrun(&mut self, situation: &Situation, heat_k: f64) {
-        let full = self.water.state().is_some_and(|state| state.heated_c > self.thermostat_c() - HYSTERESIS_K.0);
+        let full = self.water.state().is_some_and(|state| state.heated_c > self.thermostat_c() - ELEMENT_HYSTERESIS_K);
         let unseen = self.is_blind(situation) && !self.heater.is_watched(situation);
         self.overrun_k = if full && unseen { self.overrun_k + heat_k } else { 0.0 };
-        if self.overrun_k > OVERRUN_K + HYSTERESIS_K.0 {
+        if self.overrun_k > OVERRUN_K + ELEMENT_HYSTERESIS_K {
             self.overrun_k = 0.0;
             self.water.settle(situation, false);
             self.was_hot(situation);
@@ -290,8 +294,8 @@ impl Tank {
     /// What it is compared with.
     fn thermostat(&self, situation: &Situation) -> Option<Thermostat> {
         let mean_c = self.water.state()?.mean_c;
-        let hysteresis_k = if self.heater.is_heat_pump() { HYSTERESIS_K.1 } else { HYSTERESIS_K.0 };
-        let thrifty_c = THRIFTY_C.max(self.water.bands.week(situation).comfort.low + HYSTERESIS_K.0);
+        let hysteresis_k = if self.heater.is_heat_pump() { HEAT_PUMP_HYSTERESIS_K } else { ELEMENT_HYSTERESIS_K };
+        let thrifty_c = THRIFTY_C.max(self.water.bands.week(situation).comfort.low + ELEMENT_HYSTERESIS_K);
         let source = Source {
             thermostat_c: if self.is_blind(situation) {
                 self.thermostat_c()
@@ -312,8 +316,8 @@ impl Tank {
         let too_cool = self.settings.hygiene_days > 0 && known && self.thermostat_c() < HYGIENE_C - PROBE_ERROR_K;
         reaction.alarms.raise_while(AlarmKind::NeverHot, too_cool, || Alert::HeaterNeverHot);
         let cool = self.water.satisfaction_after(situation, 0.0, 0.0) < 100.0 && !self.is_blind(situation);
-        let dead =
-            cool && self.heater.idle_hours() > NOT_HEATING_HOURS.0 || self.unanswered_hours > NOT_HEATING_HOURS.1;
+        let dead = cool && self.heater.idle_hours() > LONGEST_IDLE_WHEN_COOL_HOURS
+            || self.unanswered_hours > LONGEST_IDLE_HOURS;
         reaction.alarms.raise_while(AlarmKind::NotHeating, dead, || Alert::NotHeating);
     }
 }

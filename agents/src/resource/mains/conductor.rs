@@ -14,8 +14,9 @@ use crate::resource::budget::Rest;
 
 /// A fall of the rest makes room once a second reading can have borne it out, or after this long.
 const LONGEST_SECOND_OPINION: Duration = Duration::from_secs(15);
-/// The next reading is due within so many rhythms, or the least of these times.
-const NEXT_READING: (f64, Duration) = (1.5, Duration::from_secs(2));
+/// The next reading is due within so many rhythms, but no sooner than this.
+const NEXT_READING_RHYTHMS: f64 = 1.5;
+const SOONEST_NEXT_READING: Duration = Duration::from_secs(2);
 /// A meter this slow gives no second chance to cut, so a new overload is met at its worst.
 const SLOW_RHYTHM: Duration = Duration::from_secs(15);
 /// A smaller rise of the rest is noise.
@@ -102,7 +103,7 @@ impl Conductor {
             None => moved,
         };
         let rhythm = self.reading().rhythm().unwrap_or_default();
-        let next_reading = rhythm.mul_f64(NEXT_READING.0).max(NEXT_READING.1);
+        let next_reading = rhythm.mul_f64(NEXT_READING_RHYTHMS).max(SOONEST_NEXT_READING);
         let is_last_chance = rhythm >= SLOW_RHYTHM && moved > before + NEW_LOAD;
         let floor = (reading - supplies.booked).min(Watts::ZERO) + supplies.unbooked.min(Watts::ZERO);
         self.estimate = Some(Estimate {

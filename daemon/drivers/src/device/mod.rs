@@ -15,6 +15,7 @@ use serde::Deserialize;
 
 use crate::via::{Need, Via};
 
+/// From phase to neutral, in Europe.
 const USUAL_VOLTS: f64 = 230.0;
 
 /// # Every device

@@ -53,7 +53,7 @@ pub(crate) const DIALECTS: &[&Entry] = &[
 ];
 
 const HOME_ASSISTANT_DISCOVERY: &str = "homeassistant/#";
-/// IEC 61851 has no way to offer a car less.
+/// IEC 61851 cannot signal less to a car.
 pub(crate) const LEAST_CHARGING_AMPERES: f64 = 6.0;
 
 /// What is known of a dialect before any device speaks it.

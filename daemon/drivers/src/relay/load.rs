@@ -11,8 +11,9 @@ const SECOND_LOOK: Duration = Duration::from_secs(5);
 const CLEARLY_MORE: f64 = 1.1;
 /// Less than this through an open relay is the meter's own offset.
 const LEAK: Watts = Watts::new(25);
-/// A machine that a contact has blocked still runs its pump and its controller: this share of its rating, up to so much.
-const STANDBY: (f64, Watts) = (0.06, Watts::new(200));
+/// A machine that a contact has blocked still runs its pump and its controller: this share of its rating, or the most.
+const STANDBY_SHARE: f64 = 0.06;
+const MOST_STANDBY: Watts = Watts::new(200);
 
 /// A motor's start is over within this time.
 const LONGEST_SURGE: Duration = Duration::from_secs(10);
@@ -94,7 +95,7 @@ impl Load {
         }
         let Some(on) = on else { return };
         let as_expected =
-            if on { watts > Watts::ZERO } else { watts <= rating.scaled(STANDBY.0).clamp(LEAK, STANDBY.1) };
+            if on { watts > Watts::ZERO } else { watts <= rating.scaled(STANDBY_SHARE).clamp(LEAK, MOST_STANDBY) };
         let early = self.switched_at.filter(|&at| now - at < METER_LAG);
         if let Some(at) = early.filter(|_| !as_expected) {
             self.measured = false;

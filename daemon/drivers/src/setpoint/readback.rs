@@ -14,8 +14,9 @@ use crate::report::Report;
 
 /// How long a thermostat that somebody has turned stays so, while the power is there for it.
 const TURNED_BY_HAND: Duration = Duration::from_secs(1800);
-/// A device that leaves its set-point this often, each within the time of the last, has another master.
-const DEPARTURES: (u32, Duration) = (3, Duration::from_secs(3600));
+/// A device that leaves its set-point this often, each within this time of the last, has another master.
+const CONTESTED_DEPARTURES: u32 = 3;
+const DEPARTURE_MEMORY: Duration = Duration::from_secs(3600);
 
 /// What a device has done with a command that it had taken.
 pub(super) enum Change {
@@ -102,7 +103,7 @@ impl Readback {
             }
             None => {
                 let earlier = if now < self.departures.1 { self.departures.0 } else { 0 };
-                self.departures = (earlier.saturating_add(1), now + DEPARTURES.1);
+                self.departures = (earlier.saturating_add(1), now + DEPARTURE_MEMORY);
                 (now, Some(Change::Left))
             }
         };
@@ -119,7 +120,7 @@ impl Readback {
 
     /// Whether something else seems to steer it.
     pub fn is_contested(&self, now: Instant) -> bool {
-        self.departures.0 >= DEPARTURES.0 && now < self.departures.1
+        self.departures.0 >= CONTESTED_DEPARTURES && now < self.departures.1
     }
 
     pub fn departures_lapse_at(&self) -> Instant {

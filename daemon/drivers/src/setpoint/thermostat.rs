@@ -8,6 +8,7 @@ use mahas_protocol::{AlarmKind, Alarms, Celsius, Instant, Watts};
 use super::command::{Command, Scale, Span};
 use crate::phrases::DeviceAlert;
 
+/// Keeps pipes from freezing, and is low enough to count as off.
 const FROST_SAFE_C: f64 = 7.0;
 const HOTTEST_C: f64 = 90.0;
 /// What a thermostat holds when its fallback is `on`.

@@ -21,6 +21,7 @@ use crate::dialect::{Dialect, LEAST_CHARGING_AMPERES, Setup};
 
 pub(super) const ENTRY: Entry = Entry::of::<Charger>("ocpp", |table| table.contains_key("charger"));
 
+/// IEC 61851 cannot signal more to a car.
 const MOST_AMPERES: f64 = 80.0;
 const CONNECTORS: RangeInclusive<u8> = 1..=16;
 
