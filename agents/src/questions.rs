@@ -8,7 +8,7 @@ use mahas_protocol::control::{Control, Wish};
 use mahas_protocol::dispatch::{Change, OrderNumber};
 use mahas_protocol::emergency::{Constraint, Trouble, WayOut};
 use mahas_protocol::status::Status;
-use mahas_protocol::{AgentId, Fixed, Instant, Phrased, Satisfaction, Topic};
+use mahas_protocol::{AgentId, Fixed, InHours, Instant, Kelvin, Phrased, Satisfaction, Topic};
 
 use crate::equipment::Situation;
 use crate::phrases::{Remedy, Unmet};
@@ -20,11 +20,11 @@ const POSTPONEMENT: SignedDuration = SignedDuration::from_hours(2);
 /// A status must stay small.
 const MOST_LISTED: usize = 6;
 /// The most that the control takes.
-const MOST_RELAXED_K: f64 = 30.0;
+const MOST_RELAXED_K: Kelvin = Kelvin(30.0);
 /// A way out must ask for something.
-const LEAST_RELAXED_K: f64 = 0.5;
+const LEAST_RELAXED_K: Kelvin = Kelvin(0.5);
 /// Long enough to outlast an evening's peak.
-const RELAXED_HOURS: f64 = 6.0;
+const RELAXED_TIME: Duration = Duration::from_hours(6);
 
 #[derive(Debug, Default)]
 pub struct Questions {
@@ -103,12 +103,12 @@ pub fn by_postponing(situation: &Situation, number: OrderNumber, finish_by: Time
 
 /// For trouble whose end nobody knows.
 pub fn by_relaxing_now(agent: &AgentId, by: f64, too_cold: bool) -> Phrased<WayOut> {
-    by_relaxing(agent, by.max(LEAST_RELAXED_K), too_cold, RELAXED_HOURS)
+    by_relaxing(agent, by.max(LEAST_RELAXED_K.0), too_cold, RELAXED_TIME.in_hours())
 }
 
 /// Accepts a level that lies `by` outside the band, rounded up to half a degree.
 pub fn by_relaxing(agent: &AgentId, by: f64, too_cold: bool, hours: f64) -> Phrased<WayOut> {
-    let by_k = ((by * 2.0).ceil() / 2.0).min(MOST_RELAXED_K);
+    let by_k = ((by * 2.0).ceil() / 2.0).min(MOST_RELAXED_K.0);
     let (named, shown) = (agent.clone(), Fixed(hours));
     let label = match too_cold {
         true => Remedy::Cooler { agent: named, by_k, hours: shown },

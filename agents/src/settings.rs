@@ -17,7 +17,7 @@ use crate::savings::Accountant;
 /// A grant outlasts two lost negotiations.
 const GRANT_PERIODS: u32 = 3;
 /// And a reconnection, however short the period.
-const SHORTEST_GRANT_S: f64 = 15.0;
+const SHORTEST_GRANT: Duration = Duration::from_secs(15);
 /// Up to so many agents, no time is added for their sharing a processor.
 pub(crate) const SMALL_HOUSE: usize = 30;
 
@@ -67,8 +67,10 @@ impl NegotiationSettings {
 
     /// A grant outlasts two lost negotiations, however slow.
     pub(crate) fn grant_life(&self) -> Duration {
-        Duration::from_secs((f64::from(GRANT_PERIODS) * self.checking_period_s).max(SHORTEST_GRANT_S).ceil() as u64)
-            .max(GRANT_PERIODS * self.answer_time())
+        Duration::from_secs(
+            (f64::from(GRANT_PERIODS) * self.checking_period_s).max(SHORTEST_GRANT.as_secs_f64()).ceil() as u64,
+        )
+        .max(GRANT_PERIODS * self.answer_time())
     }
 
     /// The attempted satisfaction of a round, counted from 1.

@@ -18,7 +18,7 @@ pub const MOST_GOALS: usize = 16;
 const MOST_NAME_BYTES: usize = 64;
 /// Keeps one agent's numbers from ruining the solver's precision for all.
 const LARGEST_NUMBER: f64 = 1e6;
-/// A store left alone gains nothing, so a row of rates sums to no more than its rounding.
+/// A store left alone gains nothing, so a row of rates may sum to only a little above zero.
 const MOST_GROWTH: f64 = 0.01;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

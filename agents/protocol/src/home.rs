@@ -1,7 +1,9 @@
+use std::time::Duration;
+
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 
-use crate::{Amount, Clock, ClockTime, Day, Days, Invalid, Money, Price, When};
+use crate::{Amount, Clock, ClockTime, Day, Days, InHours, Invalid, Money, Price, When};
 
 /// Currencies whose unit is worth about a euro.
 const LIKE_THE_EURO: [&str; 7] = ["EUR", "GBP", "USD", "CHF", "CAD", "AUD", "NZD"];
@@ -12,7 +14,7 @@ const DEAREST_USUAL_EUROS: f64 = 2.0;
 /// About what a European household pays for a kWh.
 const USUAL_EUROS: f64 = 0.25;
 /// A day short of a week, so that today's weekday never means another day.
-const UNAMBIGUOUS_WEEKDAY_HOURS: f64 = 6.0 * 24.0;
+const UNAMBIGUOUS_WEEKDAY: Duration = Duration::from_hours(6 * 24);
 
 /// Where the house stands, and what it pays in.
 #[derive(Clone, Debug, PartialEq)]
@@ -91,7 +93,7 @@ impl Home {
     /// `Tuesday 07:30`, with the date where a weekday could mean two days. It stays true in a text that is read later.
     pub fn when(&self, time: Timestamp, now: Timestamp) -> When {
         let (date, clock) = (self.timezone.to_datetime(time).date(), self.time_of_day(time));
-        if crate::hours_between(now, time).abs() < UNAMBIGUOUS_WEEKDAY_HOURS {
+        if crate::hours_between(now, time).abs() < UNAMBIGUOUS_WEEKDAY.in_hours() {
             When::ThisWeek { weekday: date.weekday().into(), clock }
         } else {
             When::Dated { day: Day::Far(date), clock }

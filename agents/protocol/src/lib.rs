@@ -47,6 +47,6 @@ pub use phrase::{
 pub use reading::{Patience, Reading, Trust};
 pub use schedule::{ClockTime, Days, Window};
 pub use sun::Sun;
-pub use time::{Instant, Now, earliest, hours_between};
+pub use time::{InHours, Instant, Now, earliest, hours_between};
 pub use topic::{Mechanism, Topic, matches};
-pub use units::{Celsius, Kwh, Money, Price, Satisfaction, Watts};
+pub use units::{Celsius, Kelvin, Kwh, Money, Price, Satisfaction, Watts};

@@ -11,7 +11,7 @@ use crate::{AgentId, BadMessage, Kwh, Money, Validate, Watts};
 /// It divides every tariff's period, and every time zone's distance from UTC.
 pub const INTERVAL: SignedDuration = SignedDuration::from_mins(5);
 /// Beyond what any home uses in an interval, or stores.
-const LARGEST_KWH: f64 = 10_000.0;
+const LARGEST_KWH: Kwh = Kwh(10_000.0);
 
 /// The start of the interval that holds `time`.
 pub fn interval_of(time: Timestamp) -> Timestamp {
@@ -67,8 +67,8 @@ impl Validate for Comparison {
         let stored = self.battery.iter().flat_map(|battery| [battery.stored_kwh, battery.usable_kwh]);
         let amounts = [self.kwh, self.baseline_kwh, self.deferred_kwh, self.owed_kwh, self.margin_kwh];
         let mut numbers = amounts.into_iter().chain(stored).map(|kwh| kwh.0).chain([self.outside_band_k_h]);
-        let problem = format_args!("an amount is beyond {LARGEST_KWH}");
-        BadMessage::unless(numbers.all(|number| number.abs() <= LARGEST_KWH), problem)?;
+        let problem = format_args!("an amount is beyond {}", LARGEST_KWH.0);
+        BadMessage::unless(numbers.all(|number| number.abs() <= LARGEST_KWH.0), problem)?;
         BadMessage::unless(self.margin_kwh.0 >= 0.0, "margin_kwh cannot be negative")?;
         let works =
             |battery: BatteryCharge| battery.power_w >= Watts::ZERO && (0.1..=1.0).contains(&battery.efficiency);

@@ -1,7 +1,7 @@
 use std::ops::{Add, Sub};
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 /// A point on the steady clock, which never jumps. It means nothing outside the running process.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,7 +57,26 @@ pub fn earliest(deadlines: impl IntoIterator<Item = Option<Instant>>) -> Option<
     deadlines.into_iter().flatten().min()
 }
 
+/// Energies and rates are reckoned by the hour.
+pub trait InHours {
+    fn in_hours(self) -> f64;
+}
+
+impl InHours for Duration {
+    #[inline]
+    fn in_hours(self) -> f64 {
+        self.as_secs_f64() / 3600.0
+    }
+}
+
+impl InHours for SignedDuration {
+    #[inline]
+    fn in_hours(self) -> f64 {
+        self.as_secs_f64() / 3600.0
+    }
+}
+
 /// Negative if `to` is before `from`.
 pub fn hours_between(from: Timestamp, to: Timestamp) -> f64 {
-    to.duration_since(from).as_secs_f64() / 3600.0
+    to.duration_since(from).in_hours()
 }

@@ -175,6 +175,11 @@ quantity!(
     "{:.1} °C"
 );
 quantity!(
+    /// A difference between temperatures.
+    Kelvin,
+    "{:.1} K"
+);
+quantity!(
     /// Kilowatt-hours.
     Kwh,
     "{:.1} kWh"

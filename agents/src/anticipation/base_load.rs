@@ -6,14 +6,14 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use mahas_protocol::anticipation::Slot;
 use mahas_protocol::status::Supply;
-use mahas_protocol::{Context, Instant, Memory, Now, Watts, hours_between};
+use mahas_protocol::{Context, InHours, Instant, Memory, Now, Watts, hours_between};
 
 use crate::learning::profile::Profile;
 
 const HOUSE_KEY: &str = "base_load";
 const CIRCUITS_KEY: &str = "circuit_base_loads";
 /// A typical home, until this one has been seen for long enough or shows less.
-const FIRST_GUESS_KW: f64 = 0.3;
+const FIRST_GUESS: Watts = Watts::new(300);
 /// The present load is the mean of the middle half of this span's values, so a kettle's few minutes do not count.
 const RECENT: Duration = Duration::from_secs(12 * 60);
 /// Less than this cannot tell a kettle, or heaters that have yet to report, from a lasting load.
@@ -23,9 +23,9 @@ const LEAST_WAIT: Duration = Duration::from_secs(60);
 /// Values are merged into spans of this length, which bounds their number.
 const SHORTEST_SPAN: Duration = Duration::from_secs(15);
 /// How long a departure from the usual tends to last.
-const FADING_HOURS: f64 = 0.75;
+const FADING_TIME: Duration = Duration::from_mins(45);
 /// A half hour may be this much further from the usual than its spread explains, and still be believed in full.
-const PLAUSIBLE_KW: f64 = 1.0;
+const PLAUSIBLE_POWER: Watts = Watts::new(1000);
 /// A first start may fall in the cooking of a meal. So a time of day that has not been seen is taken to use at most
 /// this share of the limit, and as much again for each hour that has.
 const UNSEEN_SHARE: f64 = 0.25;
@@ -49,7 +49,7 @@ impl BaseLoad {
     fn observe(&mut self, now: Now, zone: &TimeZone, base: Option<Watts>) {
         if let Some((since, watts)) = self.last.filter(|(since, _)| *since < now.steady) {
             let span = Span { end: now.steady, length: now.steady - since, kw: watts.kw() };
-            self.profile.add_robustly(zone, now.wall, span.length.as_secs_f64() / 3600.0, span.kw, PLAUSIBLE_KW);
+            self.profile.add_robustly(zone, now.wall, span.length.in_hours(), span.kw, PLAUSIBLE_POWER.kw());
             match self.recent.back_mut().filter(|last| last.end == since && last.length + span.length <= SHORTEST_SPAN)
             {
                 Some(last) => {
@@ -96,7 +96,7 @@ impl BaseLoad {
         let usual: Vec<f64> =
             slots.iter().map(|slot| self.profile.mean_over(zone, slot.start, slot.end).unwrap_or(unseen)).collect();
         let departure = recent.map_or(0.0, |recent| recent - usual[0]);
-        let fading = |slot: &Slot| (-hours_between(slots[0].start, slot.middle()) / FADING_HOURS).exp();
+        let fading = |slot: &Slot| (-hours_between(slots[0].start, slot.middle()) / FADING_TIME.in_hours()).exp();
         let expected =
             |(slot, &usual): (&Slot, &f64)| Watts::from_kw((usual + departure * fading(slot)).max(usual.min(0.0)));
         slots.iter().zip(&usual).map(expected).collect()
@@ -145,11 +145,11 @@ impl BaseLoads {
     pub fn believed_at(&self) -> Option<Instant> {
         let (since, watts) = self.house.last.filter(|_| self.house.profile.hours_seen() == 0.0)?;
         let wait = LEAST_RECENT.saturating_sub(self.house.seen());
-        (watts.kw() > FIRST_GUESS_KW && !wait.is_zero()).then(|| since + wait.max(LEAST_WAIT))
+        (watts.kw() > FIRST_GUESS.kw() && !wait.is_zero()).then(|| since + wait.max(LEAST_WAIT))
     }
 
     pub fn of_house(&self, slots: &[Slot], limit: Watts) -> Vec<Watts> {
-        self.house.forecast(&self.zone, slots, FIRST_GUESS_KW, limit)
+        self.house.forecast(&self.zone, slots, FIRST_GUESS.kw(), limit)
     }
 
     pub fn of_circuit(&self, name: &str, slots: &[Slot], limit: Watts) -> Vec<Watts> {
@@ -182,7 +182,7 @@ mod tests {
         let mut load = BaseLoad::default();
         (0..=minutes).for_each(|minute| load.observe(at(minute), &TimeZone::UTC, watts(minute).map(Watts::new)));
         let slots = Forecasts::default().slots(at(minutes).wall, Price(0.3));
-        load.forecast(&TimeZone::UTC, &slots, FIRST_GUESS_KW, Watts::new(6000)).into_iter().map(Watts::get).collect()
+        load.forecast(&TimeZone::UTC, &slots, FIRST_GUESS.kw(), Watts::new(6000)).into_iter().map(Watts::get).collect()
     }
 
     #[test]

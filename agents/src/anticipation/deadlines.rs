@@ -1,10 +1,12 @@
 //! Orders that a plan shows will be late: by how much, why, and what the owner could settle for.
 
+use std::time::Duration;
+
 use jiff::{RoundMode, SignedDuration, Timestamp, TimestampRound, Unit};
 use mahas_protocol::anticipation::{Due, Goal, Store};
 use mahas_protocol::dispatch::Change;
 use mahas_protocol::emergency::{Constraint, WayOut};
-use mahas_protocol::{Fixed, Kwh, Phrased, Satisfaction, Watts, When, hours_between};
+use mahas_protocol::{Fixed, InHours, Kwh, Phrased, Satisfaction, Watts, When, hours_between};
 
 use super::foresight::Foresight;
 use crate::phrases::{Remedy, Unmet};
@@ -15,11 +17,11 @@ const LEAST_SHORTFALL: f64 = 0.05;
 /// A plan is no surer than this share of the way to a goal.
 const PLAN_ERROR: f64 = 0.01;
 /// A new deadline leaves this much in hand, so that the owner is not asked twice.
-const SPARE_HOURS: f64 = 0.5;
+const SPARE_TIME: Duration = Duration::from_mins(30);
 /// A deadline further off than this is no answer to an order for today.
-const LONGEST_DELAY_HOURS: f64 = 24.0;
-/// The pace after a missed goal is judged by so many hours before it.
-const PACE_HOURS: f64 = 2.0;
+const LONGEST_DELAY: Duration = Duration::from_hours(24);
+/// The pace after a missed goal is judged by this much time before it.
+const PACE_WINDOW: Duration = Duration::from_hours(2);
 const ROUND_MINUTES: i64 = 15;
 
 impl Foresight<'_> {
@@ -78,7 +80,8 @@ impl Foresight<'_> {
     /// The level's rise per hour before a goal, which is all that the limits allow if that goal is missed.
     fn pace(&self, start: f64, goal: &Goal) -> f64 {
         let end = self.slots[goal.slot].end;
-        let first = self.slots.partition_point(|slot| hours_between(slot.start, end) > PACE_HOURS).min(goal.slot);
+        let first =
+            self.slots.partition_point(|slot| hours_between(slot.start, end) > PACE_WINDOW.in_hours()).min(goal.slot);
         let before = first.checked_sub(1).map_or(start, |earlier| self.share.level[earlier]);
         (self.share.level[goal.slot] - before).max(0.0) / hours_between(self.slots[first].start, end)
     }
@@ -88,7 +91,7 @@ impl Foresight<'_> {
         let planned = self.share.level.iter().position(|&level| level >= goal.level - LEAST_SHORTFALL);
         let hours = (goal.level - self.share.level[goal.slot]) / self.pace(store.levels[0], goal);
         // The sun does not keep its pace.
-        let steady = hours < LONGEST_DELAY_HOURS && store.flows.iter().all(|flow| !flow.surplus_only);
+        let steady = hours < LONGEST_DELAY.in_hours() && store.flows.iter().all(|flow| !flow.surplus_only);
         let at_pace = steady.then(|| after(self.slots[goal.slot].end, hours.max(0.0))).flatten();
         at_pace.into_iter().chain(planned.map(|slot| self.slots[slot].end)).min()
     }
@@ -96,9 +99,9 @@ impl Foresight<'_> {
     /// Moves the deadline to a round time a little after `end`.
     fn later(&self, due: Due, end: Timestamp) -> Option<Phrased<WayOut>> {
         let upwards = TimestampRound::new().smallest(Unit::Minute).increment(ROUND_MINUTES).mode(RoundMode::Ceil);
-        let finish_by = after(end.max(due.finish_by), SPARE_HOURS)?.round(upwards).ok()?;
+        let finish_by = after(end.max(due.finish_by), SPARE_TIME.in_hours())?.round(upwards).ok()?;
         let change = Change { number: due.number, finish_by: Some(finish_by), energy_kwh: None };
-        (hours_between(due.finish_by.max(self.slots[0].start), finish_by) <= LONGEST_DELAY_HOURS)
+        (hours_between(due.finish_by.max(self.slots[0].start), finish_by) <= LONGEST_DELAY.in_hours())
             .then(|| by_change(Remedy::FinishBy { when: self.when(finish_by) }, change))
     }
 

@@ -1,20 +1,22 @@
 //! What a plan shows cannot be met, and the ways out that the owner can be offered ahead of time.
 
+use std::time::Duration;
+
 use mahas_planner::Share;
 use mahas_protocol::anticipation::{Proposal, Slot, Store};
 use mahas_protocol::emergency::{Constraint, WayOut};
-use mahas_protocol::{AgentId, Fixed, Home, Phrased, Satisfaction, Watts, hours_between};
+use mahas_protocol::{AgentId, Fixed, Home, InHours, Kelvin, Phrased, Satisfaction, Watts, hours_between};
 
 use crate::equipment::FLAT_OUT;
 use crate::phrases::Unmet;
 use crate::questions::{by_relaxing, constraint, trouble};
 
 /// A store that is on its way at full power and there within this time, as after a boost, needs no answer.
-const CATCHING_UP_HOURS: f64 = 1.5;
+const CATCHING_UP_TIME: Duration = Duration::from_mins(90);
 /// Discomfort further ahead rests on too many guesses to trouble the owner with.
-const WARNING_HOURS: f64 = 24.0;
+const WARNING_TIME: Duration = Duration::from_hours(24);
 /// Nobody would settle for a level further from the band than this.
-const MOST_BEARABLE_K: f64 = 10.0;
+const MOST_BEARABLE_K: Kelvin = Kelvin(10.0);
 
 pub struct Foresight<'a> {
     pub home: &'a Home,
@@ -52,12 +54,15 @@ impl Foresight<'_> {
             let band = comfort.at(slot);
             if effect.at(slot) > 0.0 { level(slot) <= band.too_low } else { level(slot) >= band.too_high }
         };
-        let near = self.slots.partition_point(|slot| hours_between(self.slots[0].start, slot.start) < WARNING_HOURS);
+        let near =
+            self.slots.partition_point(|slot| hours_between(self.slots[0].start, slot.start) < WARNING_TIME.in_hours());
         let bad: Vec<usize> = (0..near).filter(lacking).collect();
         let (first, last) = (*bad.first()?, *bad.last()?);
         let flat_out =
             |slot: usize| self.share.power[slot] >= store.flows[0].power_w.at(slot).scaled(FLAT_OUT).max(Watts::new(1));
-        if hours_between(self.slots[0].start, self.slots[last].end) <= CATCHING_UP_HOURS && (0..=last).all(flat_out) {
+        if hours_between(self.slots[0].start, self.slots[last].end) <= CATCHING_UP_TIME.in_hours()
+            && (0..=last).all(flat_out)
+        {
             return None;
         }
         let worst = bad
@@ -71,7 +76,7 @@ impl Foresight<'_> {
         let hours = hours_between(self.slots[0].start, self.slots[last].end).ceil();
         let by_k = (wanted - level(worst)).abs();
         let way_out =
-            (self.relaxable && by_k <= MOST_BEARABLE_K).then(|| by_relaxing(self.agent, by_k, too_cold, hours));
+            (self.relaxable && by_k <= MOST_BEARABLE_K.0).then(|| by_relaxing(self.agent, by_k, too_cold, hours));
         self.unmet(first, band.satisfaction(level(worst)), problem, way_out.into_iter().collect())
     }
 }

@@ -43,7 +43,7 @@ const ANSWER_PER_AGENT: Duration = Duration::from_millis(5);
 const ANSWER_FACTOR: u32 = 4;
 const SLOWEST_SOLVE: Duration = Duration::from_secs(120);
 /// However many ask for a plan, one is made at most this often after a burst.
-const PLAN_EVERY_S: f64 = 10.0;
+const PLAN_EVERY: Duration = Duration::from_secs(10);
 const PLAN_BURST: u32 = 10;
 /// A crash loses one bin of the learned base load at most.
 const SAVE_HOUSE_EVERY: Duration = Duration::from_mins(30);
@@ -119,7 +119,7 @@ impl Planner {
             last_negotiation: 0,
             next_plan: Instant::START,
             rate: Rate::new(
-                Duration::from_secs_f64(house.negotiation.anticipation_period_s.min(PLAN_EVERY_S)),
+                Duration::from_secs_f64(house.negotiation.anticipation_period_s.min(PLAN_EVERY.as_secs_f64())),
                 PLAN_BURST,
             ),
             saving_rate: Rate::new(SAVE_HOUSE_EVERY, 1),

@@ -1,16 +1,18 @@
 //! The slots of a plan, with the prices and weather expected in each.
 
+use std::time::Duration;
+
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::Slot;
 use mahas_protocol::forecast::{Forecast, Point, SolarPoint, TariffPoint, WeatherPoint};
-use mahas_protocol::{Celsius, Price, hours_between};
+use mahas_protocol::{Celsius, InHours, Price, hours_between};
 
 use crate::rounding::tenths;
 
 /// Heavy walls hold heat for days, and prices can be estimated about that far.
-const HORIZON_HOURS: f64 = 72.0;
+const HORIZON: Duration = Duration::from_hours(72);
 /// Without any price there is nothing to gain beyond tomorrow's deadlines.
-const UNPRICED_HORIZON_HOURS: f64 = 36.0;
+const UNPRICED_HORIZON: Duration = Duration::from_hours(36);
 /// Up to so many hours ahead, slots are so many minutes long. Only what is near needs detail.
 const LENGTHS: [(f64, i64); 4] = [(4.0, 15), (18.0, 30), (36.0, 60), (f64::INFINITY, 120)];
 const DAY: SignedDuration = SignedDuration::from_hours(24);
@@ -28,7 +30,7 @@ impl Forecasts {
     /// still no price, the one before or else `usual` is assumed.
     pub fn slots(&self, now: Timestamp, usual: Price) -> Vec<Slot> {
         let priced = self.tariff.points.last().is_some_and(|point| point.end > now);
-        let horizon = if priced { HORIZON_HOURS } else { UNPRICED_HORIZON_HOURS };
+        let horizon = if priced { HORIZON } else { UNPRICED_HORIZON }.in_hours();
         let mut slots: Vec<Slot> = Vec::new();
         let mut start = Timestamp::from_second(now.as_second()).unwrap_or(now);
         while hours_between(now, start) < horizon {

@@ -1,14 +1,15 @@
 //! The plain thermostat that a space is compared with.
 
 use jiff::SignedDuration;
+use mahas_protocol::Kelvin;
 
 use super::{Plant, Sight, Space};
 use crate::equipment::Situation;
 use crate::savings::{Setting, Thermostat};
 
 /// It holds the room this far inside the band on average, like a common one whose dial is set half a kelvin inside.
-const INSIDE_K: f64 = 0.15;
-const SWING_K: f64 = 0.5;
+const INSIDE_K: Kelvin = Kelvin(0.15);
+const SWING_K: Kelvin = Kelvin(0.5);
 /// It starts this early on a band that is about to rise. Tuning the agents must not move what they are compared with.
 const PROGRAMMED_LEAD: SignedDuration = SignedDuration::from_hours(1);
 /// The share of the energy by which the estimate may be wrong.
@@ -42,8 +43,8 @@ impl Space {
         let is_sure = self.sight == Sight::Measured && self.boldness() > 0.0;
         Some(Thermostat {
             level: level * self.sign(),
-            setting: Setting::At(dial.unwrap_or(band_edge.max(edge(soon)) + INSIDE_K)),
-            swing: SWING_K,
+            setting: Setting::At(dial.unwrap_or(band_edge.max(edge(soon)) + INSIDE_K.0)),
+            swing: SWING_K.0,
             band_edge: Some(band_edge),
             drawn_kw,
             heat_kw: (inputs.heat_kw + inputs.pumped_kw * estimate.pump_share(outside_c)) * self.sign(),

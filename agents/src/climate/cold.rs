@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
-use mahas_protocol::{AlarmKind, Alarms, Celsius, Instant};
+use mahas_protocol::{AlarmKind, Alarms, Celsius, Instant, Kelvin};
 
 use super::Space;
 use crate::equipment::Situation;
 use crate::phrases::Alert;
 
 /// Pipes in outer walls are colder than the room.
-const FREEZING_RISK_C: f64 = 5.0;
+const FREEZING_RISK_C: Celsius = Celsius(5.0);
 /// Further than shedding or a sensor's noise take a room below its band.
-const FALL_K: f64 = 2.0;
+const FALL_K: Kelvin = Kelvin(2.0);
 /// A room that is this far below its band must be warming up.
-const SHORTFALL_K: f64 = 1.0;
+const SHORTFALL_K: Kelvin = Kelvin(1.0);
 /// Even a heated floor gains this much in this time.
-const LEAST_GAIN_K: f64 = 0.2;
+const LEAST_GAIN_K: Kelvin = Kelvin(0.2);
 const PATIENCE: Duration = Duration::from_hours(2);
 
 impl Space {
@@ -51,13 +51,13 @@ impl ColdWatch {
         let reached = self.reached.map_or(level, |reached| reached.max(level)).min(too_low);
         // Airing cools a room by degrees in minutes. One that does not recover counts as stalled.
         self.reached = Some(if is_window_open { reached.min(level) } else { reached });
-        self.last_gain = (level < too_low - SHORTFALL_K).then(|| match self.last_gain {
-            Some((before, since)) if level < before + LEAST_GAIN_K => (before.min(level), since),
+        self.last_gain = (level < too_low - SHORTFALL_K.0).then(|| match self.last_gain {
+            Some((before, since)) if level < before + LEAST_GAIN_K.0 => (before.min(level), since),
             _ => (level, now),
         });
-        let has_fallen = !is_window_open && level <= reached - FALL_K;
+        let has_fallen = !is_window_open && level <= reached - FALL_K.0;
         let has_stalled = self.last_gain.is_some_and(|(_, since)| now - since >= PATIENCE);
-        self.is_cold = level < too_low && (self.is_cold || has_fallen || has_stalled || level < FREEZING_RISK_C);
+        self.is_cold = level < too_low && (self.is_cold || has_fallen || has_stalled || level < FREEZING_RISK_C.0);
         self.is_cold
     }
 }

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use mahas_protocol::device::SetpointKind;
-use mahas_protocol::{AlarmKind, Comfort, Context, Doubt, Memory, Now, Trust, Watts};
+use mahas_protocol::{AlarmKind, Celsius, Comfort, Context, Doubt, InHours, Kelvin, Memory, Now, Trust, Watts};
 use serde::{Deserialize, Serialize};
 
 use self::cold::ColdWatch;
@@ -32,42 +32,42 @@ use crate::rounding::ALL_BUT_ROUNDING;
 
 pub const PLAUSIBLE: Plausible = Plausible { least: -30.0, most: 55.0, ..Plausible::AIR };
 /// Nothing stops the heating below this, neither an open window nor a setback.
-pub const FROST_C: f64 = 7.0;
+pub const FROST_C: Celsius = Celsius(7.0);
 /// The lowest and highest that a comfort band may ask for.
 pub const LEVELS_C: (f64, f64) = (-10.0, 40.0);
 pub const LIVING_ROOM: Comfort = Comfort { too_low: 18.0, low: 20.0, high: 22.0, too_high: 24.0 };
-const TOLERANCE_K: f64 = 0.2;
+const TOLERANCE_K: Kelvin = Kelvin(0.2);
 /// The model is advanced in steps of this length, or when the power changes.
-const STEP_HOURS: f64 = 1.0 / 60.0;
+const STEP: Duration = Duration::from_mins(1);
 /// Battery sensors report at least about this often. Until then the heater stays as it was found.
 const FIRST_READING_WITHIN: Duration = Duration::from_mins(45);
 /// The model can bridge a stop of this length.
 const SHORT_STOP: Duration = Duration::from_mins(15);
 /// A sensor's resolution, and the difference between its corner and the room.
-const SENSOR_NOISE_K: f64 = 0.12;
+const SENSOR_NOISE_K: Kelvin = Kelvin(0.12);
 /// A heater's own thermostat opens about this far above its dial, and closes as far below.
-const DIAL_SWING_K: f64 = 0.3;
+const DIAL_SWING_K: Kelvin = Kelvin(0.3);
 /// Some heaters pulse several times a minute, which is no more news than once.
 const DIAL_READ_EVERY: Duration = Duration::from_mins(5);
 /// Further than this from what a thermostat holds, it is surely off or flat out.
-const REGULATING_K: f64 = 0.7;
+const REGULATING_K: Kelvin = Kelvin(0.7);
 /// A thermostat is taken to close a gap in this time.
-const REGULATING_HOURS: f64 = 0.25;
+const REGULATING_TIME: Duration = Duration::from_mins(15);
 /// The least and most that a room is taken to move before its sensor says so.
-const LEAST_UNREPORTED_K: f64 = 0.3;
-const MOST_UNREPORTED_K: f64 = 1.5;
+const LEAST_UNREPORTED_K: Kelvin = Kelvin(0.3);
+const MOST_UNREPORTED_K: Kelvin = Kelvin(1.5);
 /// Stands in until a sensor has spoken.
-const USUAL_INSIDE_C: f64 = 20.0;
+const USUAL_INSIDE_C: Celsius = Celsius(20.0);
 /// A guessed power is no better known than to one in so many.
 const POWER_STEPS: f64 = 20.0;
 /// A watt is no change of heat.
-const SAME_KW: f64 = 1e-3;
+const SAME_POWER: Watts = Watts::new(1);
 /// A heater that draws less of its rating has only its fan or lamp on.
 const HEATING_SHARE: f64 = 0.2;
 /// A sensor's step is the mean of some twenty reports.
 const REPORT_STEP_FOLLOWS: f64 = 0.05;
 /// What most sensors resolve.
-const FIRST_REPORT_STEP_K: f64 = 0.1;
+const FIRST_REPORT_STEP_K: Kelvin = Kelvin(0.1);
 
 /// What the temperature is known by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,7 +178,7 @@ impl Space {
         let estimate = learned.model.estimate();
         let air = estimate.air() + estimate.rates(self.unmodelled.1).0 * self.unmodelled.0;
         // Many sensors report only changes, so silence means that the room is still near the last reading.
-        let near = (2.0 * learned.report_step).clamp(LEAST_UNREPORTED_K, MOST_UNREPORTED_K);
+        let near = (2.0 * learned.report_step).clamp(LEAST_UNREPORTED_K.0, MOST_UNREPORTED_K.0);
         Some(match (situation.temperature().trusted().is_some(), learned.model.is_trusted()) {
             (true, true) => air.max(learned.reading - near).min(learned.reading + near),
             (true, false) => learned.reading,
@@ -231,7 +231,7 @@ impl Space {
             level,
             drift: estimate.rates(idle).0,
             effect: self.efficiency(idle.weather.outside_c, level) / estimate.physics().air_capacity,
-            tolerance: TOLERANCE_K,
+            tolerance: TOLERANCE_K.0,
             least_power: self.plant.least_power,
             trusted: self.boldness() > 0.0,
         })
@@ -239,7 +239,7 @@ impl Space {
 
     fn inputs(&self, situation: &Situation, kw: f64) -> Inputs {
         let (weather, cooling) = (self.outside.now(situation), self.bands.cooling);
-        let inside_c = self.learned.as_ref().map_or(USUAL_INSIDE_C, |learned| learned.model.estimate().air().round());
+        let inside_c = self.learned.as_ref().map_or(USUAL_INSIDE_C.0, |learned| learned.model.estimate().air().round());
         let backup_kw = self.response.backup_kw(kw);
         let heat_kw = (kw - backup_kw).max(0.0) * self.plant.heat_per_kw(cooling, weather.outside_c, inside_c);
         let (heat_kw, pumped_kw) = if self.plant.is_heat_pump(cooling) { (backup_kw, heat_kw) } else { (heat_kw, 0.0) };
@@ -263,10 +263,10 @@ impl Space {
             return self.inputs(situation, allowed.kw());
         };
         let (below, full_kw) = ((held - thermal.level) * self.sign(), self.full_power().kw());
-        if below.abs() > REGULATING_K {
+        if below.abs() > REGULATING_K.0 {
             return self.inputs(situation, if below > 0.0 { full_kw } else { 0.0 });
         }
-        let kw = self.holding_duty(situation) * full_kw + below / REGULATING_HOURS / thermal.effect.abs();
+        let kw = self.holding_duty(situation) * full_kw + below / REGULATING_TIME.in_hours() / thermal.effect.abs();
         // In steps, since each change costs a step of the model.
         let kw = ((kw / full_kw).clamp(0.0, 1.0) * POWER_STEPS).round() / POWER_STEPS * full_kw;
         Inputs { guessed: true, ..self.inputs(situation, kw) }
@@ -281,11 +281,11 @@ impl Space {
         let inputs =
             if is_measured { self.inputs(situation, power.kw()) } else { self.unmeasured_inputs(situation, power) };
         let heat = |inputs: Inputs| inputs.heat_kw + inputs.pumped_kw;
-        if (heat(inputs) - heat(self.unmodelled.1)).abs() > SAME_KW {
+        if (heat(inputs) - heat(self.unmodelled.1)).abs() > SAME_POWER.kw() {
             self.catch_up_model();
         }
         self.unmodelled = (self.unmodelled.0 + hours, inputs);
-        if self.unmodelled.0 >= STEP_HOURS * ALL_BUT_ROUNDING {
+        if self.unmodelled.0 >= STEP.in_hours() * ALL_BUT_ROUNDING {
             self.catch_up_model();
         }
         if self.sight == Sight::OwnThermostat {
@@ -322,10 +322,10 @@ impl Space {
         let was_closed = std::mem::replace(&mut self.dial_was_closed, closed);
         let (Some(closed), Some(dial), Some(learned)) = (closed, self.bands.dial, &self.learned) else { return };
         let above = learned.model.estimate().air() - dial;
-        let belies_estimate = if closed { above > REGULATING_K } else { above < -REGULATING_K };
+        let belies_estimate = if closed { above > REGULATING_K.0 } else { above < -REGULATING_K.0 };
         let is_due = situation.now.age_of(learned.read_at) >= DIAL_READ_EVERY;
         if is_due && was_closed.is_some_and(|was_closed| was_closed != closed || belies_estimate) {
-            self.take_reading(situation, dial + if closed { -DIAL_SWING_K } else { DIAL_SWING_K }, DIAL_SWING_K);
+            self.take_reading(situation, dial + if closed { -DIAL_SWING_K.0 } else { DIAL_SWING_K.0 }, DIAL_SWING_K.0);
         }
     }
 
@@ -333,7 +333,7 @@ impl Space {
     pub fn sense(&mut self, situation: &Situation) {
         let Some(reading) = situation.temperature().trusted() else { return };
         let moved = self.learned.as_ref().is_none_or(|learned| learned.reading != reading);
-        self.take_reading(situation, reading, SENSOR_NOISE_K);
+        self.take_reading(situation, reading, SENSOR_NOISE_K.0);
         if moved || self.while_moving.is_none() {
             self.while_moving = self.learned.clone();
         }
@@ -366,7 +366,7 @@ impl Space {
             skill: Skill::default(),
             reading: level,
             read_at: situation.now.wall,
-            report_step: FIRST_REPORT_STEP_K,
+            report_step: FIRST_REPORT_STEP_K.0,
             cooling: self.bands.cooling,
         });
         learned.model.restart_at(level);

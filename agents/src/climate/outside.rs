@@ -1,19 +1,21 @@
 //! The weather at the house: the forecast, corrected by an outdoor sensor where there is one.
 
+use std::time::Duration;
+
 use mahas_protocol::anticipation::Slot;
 use mahas_protocol::device::Quantity;
 use mahas_protocol::forecast::WeatherPoint;
-use mahas_protocol::hours_between;
+use mahas_protocol::{Celsius, InHours, hours_between};
 
 use crate::equipment::Situation;
-use crate::learning::room_model::{WALL_HOURS, Weather};
+use crate::learning::room_model::{WALL_TIME, Weather};
 
 /// With neither forecast nor sensor. The learned steady gain makes up the difference.
-const ASSUMED_C: f64 = 8.0;
+const ASSUMED_C: Celsius = Celsius(8.0);
 /// A site is lastingly warmer or colder than its forecast by the mean difference over this long.
-const SITE_MEMORY_HOURS: f64 = 48.0;
+const SITE_MEMORY: Duration = Duration::from_hours(48);
 /// The rest of the present difference, such as sun on the sensor, fades in this time.
-const PASSING_HOURS: f64 = 3.0;
+const PASSING_TIME: Duration = Duration::from_hours(3);
 
 #[derive(Debug, Default)]
 pub struct Outside {
@@ -34,13 +36,13 @@ fn difference(situation: &Situation) -> Option<f64> {
 }
 
 fn lagging(lagging_c: f64, outside_c: f64, hours: f64) -> f64 {
-    outside_c + (lagging_c - outside_c) * (-hours / WALL_HOURS).exp()
+    outside_c + (lagging_c - outside_c) * (-hours / WALL_TIME.in_hours()).exp()
 }
 
 impl Outside {
     pub fn advance(&mut self, situation: &Situation, hours: f64) {
         if let Some(difference) = difference(situation) {
-            self.site_k += (difference - self.site_k) * (hours / SITE_MEMORY_HOURS).min(1.0);
+            self.site_k += (difference - self.site_k) * (hours / SITE_MEMORY.in_hours()).min(1.0);
         }
         let is_known = measured(situation).is_some() || !situation.weather.points.is_empty();
         let Weather { outside_c, lagging_c, .. } = self.now(situation);
@@ -50,7 +52,7 @@ impl Outside {
     pub fn now(&self, situation: &Situation) -> Weather {
         let point = forecast(situation);
         let foreseen = point.or(situation.weather.points.last()).map(|point| point.temperature_c.0 + self.site_k);
-        let outside_c = measured(situation).or(foreseen).unwrap_or(ASSUMED_C);
+        let outside_c = measured(situation).or(foreseen).unwrap_or(ASSUMED_C.0);
         Weather {
             outside_c,
             lagging_c: self.lagging_c.unwrap_or(outside_c),
@@ -63,7 +65,7 @@ impl Outside {
         let passing = difference(situation).map_or(0.0, |difference| difference - self.site_k);
         let Weather { mut outside_c, mut lagging_c, .. } = self.now(situation);
         let weather = |slot: &Slot| {
-            let left = (-hours_between(slots[0].start, slot.middle()) / PASSING_HOURS).exp();
+            let left = (-hours_between(slots[0].start, slot.middle()) / PASSING_TIME.in_hours()).exp();
             outside_c = slot.temperature_c.map_or(outside_c, |foreseen| foreseen.0 + self.site_k + passing * left);
             let midway_c = lagging(lagging_c, outside_c, slot.hours() / 2.0);
             lagging_c = lagging(lagging_c, outside_c, slot.hours());

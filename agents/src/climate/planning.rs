@@ -1,27 +1,27 @@
 //! A space as the planner sees it: the learned air and mass, as a store.
 
 use mahas_protocol::anticipation::{Series, Slot, Store, StoreFlow};
-use mahas_protocol::{Comfort, Money, Price, Watts, hours_between};
+use mahas_protocol::{Comfort, InHours, Kelvin, Money, Price, Watts, hours_between};
 
 use super::{Plant, REGULATING_K, Sight, Space};
 use crate::equipment::{Situation, Thermal};
-use crate::learning::room_model::{PASSING_HOURS, Physics, RoomModel, Weather};
+use crate::learning::room_model::{PASSING_TIME, Physics, RoomModel, Weather};
 
 /// The share of heat left in the walls at the plan's end that will save heating later.
 const USEFUL_SHARE: f64 = 0.75;
 /// Below this mean duty the room hardly needs heat, so what is left in it saves less.
 const BUSY_DUTY: f64 = 0.15;
 /// How far a device's own thermostat lets the room swing either way.
-const THERMOSTAT_RIPPLE_K: f64 = 0.45;
+const THERMOSTAT_RIPPLE_K: Kelvin = Kelvin(0.45);
 /// With no boldness, running flat out must be cheaper than resting by this share of the mean price.
 const CAUTION: f64 = 0.6;
 /// The same for a plant with its own controller, however bold: each step costs a write, and a compressor that runs
 /// harder is less efficient.
 const GENTLENESS: f64 = 0.05;
 /// Without a sensor a room is let cool by no more than this.
-const UNPROVEN_SETBACK_K: f64 = 1.0;
+const UNPROVEN_SETBACK_K: Kelvin = Kelvin(1.0);
 /// The same once its model has proved good.
-const PROVEN_SETBACK_K: f64 = 4.0;
+const PROVEN_SETBACK_K: Kelvin = Kelvin(4.0);
 /// Neighbouring slots then mostly have one band, which halves the solver's bounds.
 const MARGIN_STEPS_PER_K: f64 = 50.0;
 
@@ -62,7 +62,7 @@ impl Space {
 
     /// What it will draw as a plain thermostat.
     pub fn expected_power(&self, situation: &Situation, slots: &[Slot]) -> Vec<Watts> {
-        let guess = || RoomModel::new(self.plant.scale_kw(self.bands.cooling), super::USUAL_INSIDE_C).estimate();
+        let guess = || RoomModel::new(self.plant.scale_kw(self.bands.cooling), super::USUAL_INSIDE_C.0).estimate();
         let duty = self.outlook(situation, slots, &self.estimate().unwrap_or_else(guess).physics()).duty;
         let power = |(slot, duty): (&Slot, f64)| {
             self.full_power().scaled(duty.clamp(0.0, 1.0)).min(situation.available_at(slot.start))
@@ -72,7 +72,7 @@ impl Space {
 
     /// The level without the ripple of whatever switches the plant. A plan made from the ripple would chase it.
     fn mean_level(&self, situation: &Situation, thermal: &Thermal) -> f64 {
-        let regulated = self.held().filter(|held| situation.running && (held - thermal.level).abs() <= REGULATING_K);
+        let regulated = self.held().filter(|held| situation.running && (held - thermal.level).abs() <= REGULATING_K.0);
         regulated
             .unwrap_or_else(|| if Self::is_steered(situation) { thermal.level } else { thermal.mean_level(situation) })
     }
@@ -94,7 +94,7 @@ impl Space {
         let Some(dial) = self.bands.dial else { return self.bands.tightened(band, margin) };
         let mut low = band.low + margin;
         if self.sight == Sight::OwnThermostat && !situation.is_away_at(slot.middle()) {
-            let setback = UNPROVEN_SETBACK_K + (PROVEN_SETBACK_K - UNPROVEN_SETBACK_K) * self.boldness();
+            let setback = UNPROVEN_SETBACK_K.0 + (PROVEN_SETBACK_K.0 - UNPROVEN_SETBACK_K.0) * self.boldness();
             low = if self.is_in_use_unseen(situation, slot.middle()) { dial } else { low.max(dial - setback) };
         }
         let band = band.with_low_moved(low.min(dial) - band.low);
@@ -119,7 +119,8 @@ impl Space {
             0.0
         };
         let to_air = |slot: usize| {
-            let passing = room.passing_gain * (-hours_between(first, slots[slot].middle()) / PASSING_HOURS).exp();
+            let passing =
+                room.passing_gain * (-hours_between(first, slots[slot].middle()) / PASSING_TIME.in_hours()).exp();
             let (outside_c, sun_kw_m2) = (room.surroundings_c(weather[slot]), weather[slot].sun_kw_m2);
             room.steady_gain + passing + room.sun_to_air * sun_kw_m2 + room.loss * outside_c + lift_loss * usual_c
         };
@@ -138,7 +139,7 @@ impl Space {
         let effect = efficiency.iter().map(|efficiency| efficiency * air).collect();
         let band = |slot: usize| {
             let ripple =
-                if Self::is_steered(situation) { THERMOSTAT_RIPPLE_K } else { thermal.ripple(situation, duty[slot]) };
+                if Self::is_steered(situation) { THERMOSTAT_RIPPLE_K.0 } else { thermal.ripple(situation, duty[slot]) };
             let kelvin_cost = slots[slot].import.0 * (room.loss + lift_loss) / efficiency[slot].abs();
             self.planned_band(situation, &slots[slot], bands[slot], ripple, kelvin_cost)
         };

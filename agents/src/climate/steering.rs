@@ -4,39 +4,40 @@
 
 use std::time::Duration;
 
-use mahas_protocol::Instant;
+use mahas_protocol::{InHours, Instant, Kelvin};
 
 use crate::learning::thermostat_response::ThermostatResponse;
 
 /// What nearly every thermostat can be set in.
-const RESOLUTION_K: f64 = 0.5;
+const RESOLUTION_K: Kelvin = Kelvin(0.5);
 /// An aim that rounding leaves between two steps must not flip between them.
-const WORTH_A_STEP_K: f64 = 0.4;
+const WORTH_A_STEP_K: Kelvin = Kelvin(0.4);
 /// Once a set-point has stood so long, a smaller difference is worth a step: it is paid for hour after hour.
 const LATE_STEP_AFTER: Duration = Duration::from_hours(2);
-const WORTH_A_LATE_STEP_K: f64 = 0.32;
-const LARGE_STEP_K: f64 = 1.0;
-/// A set-point stands this long before a small step, and before a large one.
-const STANDS: (Duration, Duration) = (Duration::from_mins(60), Duration::from_mins(12));
+const WORTH_A_LATE_STEP_K: Kelvin = Kelvin(0.32);
+const LARGE_STEP_K: Kelvin = Kelvin(1.0);
+/// A set-point stands this long before the next step.
+const STANDS_BEFORE_SMALL_STEP: Duration = Duration::from_mins(60);
+const STANDS_BEFORE_LARGE_STEP: Duration = Duration::from_mins(12);
 /// On a ramp, a room that has not made room for a large step in this time gets a small one.
 const SLOW_RAMP: Duration = Duration::from_mins(30);
 /// A room that is this cold, and has made room for no step in this time, needs the backup heater.
-const STALLED_K: f64 = 1.0;
+const STALLED_K: Kelvin = Kelvin(1.0);
 const STALLED_AFTER: Duration = Duration::from_mins(45);
 /// A compressor's oil needs a run this long.
-const LEAST_RUN_HOURS: f64 = 10.0 / 60.0;
+const LEAST_RUN: Duration = Duration::from_mins(10);
 /// So far above the set-point, the room needs no power set aside.
-const CLEAR_K: f64 = 2.0;
+const CLEAR_K: Kelvin = Kelvin(2.0);
 /// Nearer to it than this, the device might start.
-const MIGHT_START_K: f64 = 1.5;
+const MIGHT_START_K: Kelvin = Kelvin(1.5);
 /// So far below the room, even a controller that modulates stops at once.
-const SETBACK_K: f64 = 3.0;
+const SETBACK_K: Kelvin = Kelvin(3.0);
 /// The same below a temperature that is only estimated.
-const BLIND_SETBACK_K: f64 = 8.0;
+const BLIND_SETBACK_K: Kelvin = Kelvin(8.0);
 /// A sensor's last digit is no reason to take a set-point back.
-const GAP_NOISE_K: f64 = 0.15;
+const GAP_NOISE_K: Kelvin = Kelvin(0.15);
 /// More than one step below the band, a set-point does not wait for its turn to rise.
-const CLEARLY_LOW_K: f64 = 0.75;
+const CLEARLY_LOW_K: Kelvin = Kelvin(0.75);
 
 /// What is wanted of a room now.
 #[derive(Clone, Copy, Debug)]
@@ -71,11 +72,11 @@ pub struct Steering {
 }
 
 fn rounded(celsius: f64) -> f64 {
-    (celsius / RESOLUTION_K).round() * RESOLUTION_K
+    (celsius / RESOLUTION_K.0).round() * RESOLUTION_K.0
 }
 
 fn rounded_down(celsius: f64) -> f64 {
-    (celsius / RESOLUTION_K + 1e-6).floor() * RESOLUTION_K
+    (celsius / RESOLUTION_K.0 + 1e-6).floor() * RESOLUTION_K.0
 }
 
 impl Steering {
@@ -97,7 +98,7 @@ impl Steering {
     pub fn need(&self, demand: &Demand, response: &ThermostatResponse) -> Option<f64> {
         let below = self.working?.setpoint + response.offset() - demand.level;
         // After a setback it waits until it would run, so that a crowded house does not cost a write every turn.
-        let wants = if self.is_set_back() { below > 0.0 } else { below > -CLEAR_K || !demand.is_measured };
+        let wants = if self.is_set_back() { below > 0.0 } else { below > -CLEAR_K.0 || !demand.is_measured };
         wants.then_some(below)
     }
 
@@ -108,8 +109,9 @@ impl Steering {
         self.working = Some(step);
         let Some(has_power) = has_power else { return };
         let felt = response.felt(demand.level);
-        let setback = if demand.is_measured { SETBACK_K } else { BLIND_SETBACK_K };
-        let rests = |setpoint: &f64| felt - setpoint >= if demand.is_measured { MIGHT_START_K } else { setback / 2.0 };
+        let setback = if demand.is_measured { SETBACK_K.0 } else { BLIND_SETBACK_K.0 };
+        let rests =
+            |setpoint: &f64| felt - setpoint >= if demand.is_measured { MIGHT_START_K.0 } else { setback / 2.0 };
         let resting = Some(step.setpoint).filter(rests).or(self.sent.filter(rests));
         let resting = resting.unwrap_or((felt - setback).floor().max(demand.least));
         self.sent = Some(if has_power { step.setpoint } else { resting });
@@ -131,28 +133,30 @@ impl Steering {
                 return capped;
             }
             // Heat that was only meant to be stored is not worth the backup heater.
-            let too_far = present.setpoint - response.felt(demand.level) > response.safe_gap() + GAP_NOISE_K;
+            let too_far = present.setpoint - response.felt(demand.level) > response.safe_gap() + GAP_NOISE_K.0;
             if too_far && demand.is_measured && present.setpoint > holds_band {
                 return step_to(capped.setpoint.max(holds_band.min(rounded(target))));
             }
         }
-        if change.abs() < if stood >= LATE_STEP_AFTER { WORTH_A_LATE_STEP_K } else { WORTH_A_STEP_K } {
+        if change.abs() < if stood >= LATE_STEP_AFTER { WORTH_A_LATE_STEP_K.0 } else { WORTH_A_STEP_K.0 } {
             return Step { is_ramping: false, ..present };
         }
         let is_urgent =
-            demand.is_wished || change > 0.0 && (present.is_ramping || present.setpoint < holds_band - CLEARLY_LOW_K);
-        let has_stood = stood >= if change.abs() < LARGE_STEP_K { STANDS.0 } else { STANDS.1 };
-        let has_just_started = change < 0.0 && response.running_hours().is_some_and(|hours| hours < LEAST_RUN_HOURS);
+            demand.is_wished || change > 0.0 && (present.is_ramping || present.setpoint < holds_band - CLEARLY_LOW_K.0);
+        let has_stood =
+            stood >= if change.abs() < LARGE_STEP_K.0 { STANDS_BEFORE_SMALL_STEP } else { STANDS_BEFORE_LARGE_STEP };
+        let has_just_started =
+            change < 0.0 && response.running_hours().is_some_and(|hours| hours < LEAST_RUN.in_hours());
         if !is_urgent && (!has_stood || has_just_started && demand.spares_backup) {
             return present;
         }
         if change < 0.0 || !capped.is_ramping {
             return step_to(rounded(target));
         }
-        let least_step = if stood >= SLOW_RAMP { RESOLUTION_K } else { LARGE_STEP_K };
+        let least_step = if stood >= SLOW_RAMP { RESOLUTION_K.0 } else { LARGE_STEP_K.0 };
         if capped.setpoint >= present.setpoint + least_step {
             capped
-        } else if demand.level < demand.low - STALLED_K && stood >= STALLED_AFTER && present.setpoint < holds_band {
+        } else if demand.level < demand.low - STALLED_K.0 && stood >= STALLED_AFTER && present.setpoint < holds_band {
             step_to(holds_band.min(rounded(target)))
         } else {
             Step { is_ramping: true, ..present }
@@ -229,8 +233,8 @@ mod tests {
             let [is_measured, is_wished, spares_backup, has_power] = [(); 4].map(|()| random.bool());
             let demand = Demand { aim, low, level, is_measured, is_wished, spares_backup, least: 7.0 };
             let sent = rig.after(random.u64(..40), demand, has_power);
-            assert!(sent >= 7.0 && sent % RESOLUTION_K == 0.0, "{sent}");
-            assert!(has_power || sent == 7.0 || level - sent >= MIGHT_START_K, "{sent} at {level}");
+            assert!(sent >= 7.0 && sent % RESOLUTION_K.0 == 0.0, "{sent}");
+            assert!(has_power || sent == 7.0 || level - sent >= MIGHT_START_K.0, "{sent} at {level}");
         }
     }
 }

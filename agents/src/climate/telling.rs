@@ -1,6 +1,6 @@
 //! What a space says of itself.
 
-use mahas_protocol::{Celsius, Doing, Fixed, hours_between};
+use mahas_protocol::{Celsius, Doing, Fixed, Kelvin, hours_between};
 
 use super::{Sight, Space};
 use crate::equipment::{AcceptedPlan, Description, Situation, Thermal};
@@ -10,7 +10,7 @@ use crate::phrases::{Kept, Reason, Reservation};
 /// Prices within this share of one another are flat.
 const FLAT_WITHIN: f64 = 0.03;
 /// An aim this far inside the band stores heat.
-const STORING_K: f64 = 0.6;
+const STORING_K: Kelvin = Kelvin(0.6);
 /// Less of its heat than this is standby.
 const WORKING_SHARE: f64 = 0.1;
 
@@ -61,12 +61,12 @@ impl Space {
             Some(_) if self.is_outmatched(situation, thermal) => {
                 Reason::SetTo { setpoint }.and(Reason::TooColdForCompressor)
             }
-            Some((plan, slot)) if demand.aim > demand.low + STORING_K => {
+            Some((plan, slot)) if demand.aim > demand.low + STORING_K.0 => {
                 Reason::SetTo { setpoint }.then(thermal.explain_running(situation, plan, slot, edge))
             }
             Some((plan, slot)) => match plan.next_run(slot, self.full_power()).filter(|&next| next > slot) {
                 Some(next) => Reason::SetUntil { setpoint, wait: plan.explain_wait(&situation.home, slot, next) },
-                None if demand.aim < demand.low - STORING_K => Reason::SetWhileDear { setpoint },
+                None if demand.aim < demand.low - STORING_K.0 => Reason::SetWhileDear { setpoint },
                 None => Reason::SetToHold { setpoint, edge },
             },
             None => Reason::SetToHold { setpoint, edge },

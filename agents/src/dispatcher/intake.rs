@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use crate::phrases::OrderReason;
 
 const FIELDS: [&str; 5] = ["service", "finish_by", "energy_kwh", "repeat", "details"];
-const MOST_KWH: f64 = 1000.0;
+const MOST_KWH: Kwh = Kwh(1000.0);
 const FURTHEST: SignedDuration = SignedDuration::from_hours(366 * 24);
 /// Details travel inside other payloads, whose readers have limits of their own.
 const DEEPEST_DETAILS: usize = 8;
@@ -79,8 +79,8 @@ fn check(terms: &Terms, home: &Home, now: Timestamp) -> Result<(), OrderReason> 
         Some(_) if terms.repeat.is_some() => Err(OrderReason::DatedStanding),
         Some(due) if due <= now => Err(OrderReason::Past { due: home.when(due, now), now: home.when(now, now) }),
         Some(due) if due.duration_since(now) > FURTHEST => Err(OrderReason::TooFar { due: home.when(due, now) }),
-        _ if terms.energy_kwh.is_none_or(|Kwh(energy)| energy > 0.0 && energy <= MOST_KWH) => Ok(()),
-        _ => Err(OrderReason::BadEnergy { most: MOST_KWH }),
+        _ if terms.energy_kwh.is_none_or(|energy| energy.0 > 0.0 && energy <= MOST_KWH) => Ok(()),
+        _ => Err(OrderReason::BadEnergy { most: MOST_KWH.0 }),
     }
 }
 

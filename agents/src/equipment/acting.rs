@@ -3,7 +3,7 @@
 use mahas_protocol::control::WishKind;
 use mahas_protocol::device::DeviceSet;
 use mahas_protocol::status::Status;
-use mahas_protocol::{Context, Doing, Phrased, Topic, Watts};
+use mahas_protocol::{Context, Doing, InHours, Phrased, Topic, Watts};
 
 use super::{Agent, Description, Reaction, doubts};
 use crate::phrases::Reason;
@@ -11,7 +11,7 @@ use crate::phrases::Reason;
 impl Agent {
     /// Brings the models up to the time, before the event changes what they see.
     pub(super) fn catch_up(&mut self, cx: &mut Context) {
-        let hours = (cx.now.steady - self.situation.now.steady).as_secs_f64() / 3600.0;
+        let hours = (cx.now.steady - self.situation.now.steady).in_hours();
         self.situation.now = cx.now;
         self.situation.paced_cycle = self.relay.paced_cycle(cx.now.steady);
         if hours > 0.0 {

@@ -35,7 +35,7 @@ pub use self::behaviour::{
     storing, with_trouble,
 };
 pub use self::habit::Habit;
-pub use self::plan::{AcceptedPlan, CATCH_UP_HOURS, FLAT_OUT, NEARLY};
+pub use self::plan::{AcceptedPlan, CATCH_UP_TIME, FLAT_OUT, NEARLY};
 use self::relay::Relay;
 use self::situation::Device;
 pub use self::situation::Situation;

@@ -1,15 +1,17 @@
 //! An agent's part of the accepted plan.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use mahas_protocol::anticipation::{Setpoints, Slot};
-use mahas_protocol::{Home, Money, Watts, hours_between};
+use mahas_protocol::{Home, InHours, Money, Watts, hours_between};
 
 use crate::phrases::{Saving, Wait};
 
 /// After this, a plan that nobody has renewed is more guess than guide.
-const LIFE_HOURS: f64 = 6.0;
+const LIFETIME: Duration = Duration::from_hours(6);
 /// Another host's clock may be a little behind the planner's.
-const CLOCK_SKEW_HOURS: f64 = 0.02;
+const CLOCK_SKEW: Duration = Duration::from_secs(72);
 /// A marginal price this share above the tariff is more than the solver's tolerance.
 const CROWDED_BY: f64 = 0.02;
 /// Less of the rating is not worth announcing as a run.
@@ -19,7 +21,7 @@ const NO_IMPORT: Watts = Watts::new(50);
 /// Less would be shown as 0 cents.
 const LEAST_SAVING_EUROS: f64 = 0.005;
 /// Variable power makes up a lag behind the plan within this time.
-pub const CATCH_UP_HOURS: f64 = 0.25;
+pub const CATCH_UP_TIME: Duration = Duration::from_mins(15);
 
 /// A planned share of the rating this close to 0 or 1 means off or on throughout.
 pub const NEARLY: f64 = 0.03;
@@ -47,7 +49,7 @@ impl AcceptedPlan {
 
     pub fn slot_at(&self, time: Timestamp) -> Option<usize> {
         let index = self.slots.partition_point(|slot| slot.end <= time);
-        let current = (-CLOCK_SKEW_HOURS..LIFE_HOURS).contains(&hours_between(self.slots[0].start, time));
+        let current = (-CLOCK_SKEW.in_hours()..LIFETIME.in_hours()).contains(&hours_between(self.slots[0].start, time));
         (current && index < self.slots.len()).then_some(index)
     }
 

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use mahas_protocol::emergency::{Proposal, Trouble};
-use mahas_protocol::{Celsius, Comfort, Doing, Phrased, Watts, hours_between};
+use mahas_protocol::{Celsius, Comfort, Doing, InHours, Phrased, Watts, hours_between};
 
 use super::{
-    AcceptedPlan, Bands, CATCH_UP_HOURS, Description, FLAT_OUT, HEAD_START, LEAST_SHARE, NEARLY, Situation, doing,
+    AcceptedPlan, Bands, CATCH_UP_TIME, Description, FLAT_OUT, HEAD_START, LEAST_SHARE, NEARLY, Situation, doing,
     ladder, offer_of, with_trouble,
 };
 use crate::phrases::{Kept, Reason, Side, Unmet};
@@ -18,7 +18,7 @@ use crate::rounding::tenths;
 /// An option's satisfaction is that of the level this far ahead.
 const OUTLOOK: SignedDuration = SignedDuration::from_mins(10);
 /// A lag that is not made up for fades by itself, since a cooler store loses less.
-const LAG_FADES_HOURS: f64 = 2.0;
+const LAG_FADING_TIME: Duration = Duration::from_hours(2);
 /// Being cold later never outranks being far too cold now.
 const MOST_LOSS_LATER: f64 = Precedence::Manual.urgency();
 /// Half a cycle's swing lies on either side. A little more keeps cycles from falling short.
@@ -164,7 +164,7 @@ impl Thermal<'_> {
         let urgency = (URGENCY_ON_PLAN + URGENCY_PER_DUTY * duty + URGENCY_PER_HOUR_BEHIND * hours_behind)
             .clamp(URGENCY_AHEAD, MOST_ROUTINE_URGENCY);
         let power = if situation.takes_any_power() && planned >= self.least_power.max(rating.scaled(NEARLY)) {
-            (planned + rating.scaled(hours_behind / CATCH_UP_HOURS)).clamp(Watts::ZERO, rating)
+            (planned + rating.scaled(hours_behind / CATCH_UP_TIME.in_hours())).clamp(Watts::ZERO, rating)
         } else {
             let swing = swing_hours(situation, duty.clamp(SWING_DUTIES.0, SWING_DUTIES.1));
             let due = hours_behind > if situation.running { -swing } else { swing };
@@ -191,11 +191,11 @@ impl Thermal<'_> {
         let ahead = |later: usize| hours_between(situation.now.wall, plan.slots[later].end);
         let tight = |&later: &usize| {
             let flat_out = plan.power(later) > situation.rating.scaled(FLAT_OUT);
-            (flat_out || plan.is_crowded(later)) && ahead(later) < 2.0 * LAG_FADES_HOURS
+            (flat_out || plan.is_crowded(later)) && ahead(later) < 2.0 * LAG_FADING_TIME.in_hours()
         };
         let loss = |later: usize| {
             let band = self.facing(self.bands.at(situation, plan.slots[later].end));
-            let left = missed * (-ahead(later) / LAG_FADES_HOURS).exp();
+            let left = missed * (-ahead(later) / LAG_FADING_TIME.in_hours()).exp();
             let level = plan.setpoints.level[later] * self.sign() - left;
             (band.low > present.low).then(|| 100.0 - band.satisfaction(level.min(band.high)).get())
         };
@@ -204,7 +204,7 @@ impl Thermal<'_> {
 
     /// The satisfaction that `power` leads to. Only the side that power can mend counts.
     fn outlook(&self, situation: &Situation, power: Watts) -> f64 {
-        let hours = if power == Watts::ZERO { hours_without(situation) } else { OUTLOOK.as_secs_f64() / 3600.0 };
+        let hours = if power == Watts::ZERO { hours_without(situation) } else { OUTLOOK.in_hours() };
         let level = self.level + (self.drift + self.effect * power.kw()) * hours;
         let band = self.facing(self.bands.at(situation, situation.now.wall + OUTLOOK));
         band.satisfaction((level * self.sign()).min(band.high)).get()

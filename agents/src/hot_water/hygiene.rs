@@ -1,22 +1,24 @@
 //! When a tank is next heated right through: against legionella, and without a probe also to know that it is full.
 
+use std::time::Duration;
+
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::Slot;
-use mahas_protocol::hours_between;
+use mahas_protocol::{Celsius, InHours, hours_between};
 use serde::{Deserialize, Serialize};
 
 /// Legionella die within minutes at this.
-pub const HYGIENE_C: f64 = 60.0;
+pub const HYGIENE_C: Celsius = Celsius(60.0);
 /// With no more than this factor of the heating time left, and an hour, it no longer waits for a plan.
 const LAST_CHANCE: f64 = 1.5;
 /// The plan aims this long before the time is up, and keeps its aim from this long before it must start.
-const SPARE_HOURS: f64 = 2.0;
+const SPARE_TIME: Duration = Duration::from_hours(2);
 /// The last of the heating is left to the agent, which goes on until the water is hot whatever the plan says.
-const FINISH_HOURS: f64 = 0.1;
+const FINISH_WITHIN: Duration = Duration::from_mins(6);
 /// A plan may begin the run this much early.
-const NEAR_HOURS: f64 = 0.5;
+const NEAR_WITHIN: Duration = Duration::from_mins(30);
 /// For water that is used meanwhile.
-const LONGER_HOURS: f64 = 0.25;
+const EXTRA_TIME: Duration = Duration::from_mins(15);
 /// A goal that leaves less of the time needed cannot be met, and would only be dear.
 const LEAST_TIME_SHARE: f64 = 0.8;
 
@@ -54,7 +56,7 @@ impl Hygiene {
     /// The plan's time for it has come, or there is no time left to wait for one.
     pub fn is_urgent(&self, now: Timestamp, cycle: Cycle) -> bool {
         self.due(cycle).is_some_and(|due| hours_between(now, due) < LAST_CHANCE * cycle.heating_hours + 1.0)
-            || self.hot_by.is_some_and(|by| hours_between(now, by) < FINISH_HOURS)
+            || self.hot_by.is_some_and(|by| hours_between(now, by) < FINISH_WITHIN.in_hours())
     }
 
     pub fn is_planned(&self) -> bool {
@@ -64,7 +66,7 @@ impl Hygiene {
     /// Heating now is part of it.
     pub fn is_near(&self, now: Timestamp, cycle: Cycle) -> bool {
         self.is_urgent(now, cycle)
-            || self.hot_by.is_some_and(|by| hours_between(now, by) < cycle.heating_hours + NEAR_HOURS)
+            || self.hot_by.is_some_and(|by| hours_between(now, by) < cycle.heating_hours + NEAR_WITHIN.in_hours())
     }
 
     /// The slot at whose end the cheapest stretch of heating is over, if one is due within the plan.
@@ -75,7 +77,7 @@ impl Hygiene {
             self.hot_by = None;
             return None;
         };
-        let hours = cycle.heating_hours + LONGER_HOURS;
+        let hours = cycle.heating_hours + EXTRA_TIME.in_hours();
         let price = |end: usize| {
             let stretch = slots[..=end].iter().filter(|slot| hours_between(slot.end, slots[end].end) < hours);
             let (cost, time) = stretch
@@ -83,9 +85,10 @@ impl Hygiene {
             // Rounded, so that equal prices tie.
             (cost / time * 1e6).round()
         };
-        if self.hot_by.is_none_or(|by| by > due || hours_between(now, by) > hours + SPARE_HOURS) {
+        if self.hot_by.is_none_or(|by| by > due || hours_between(now, by) > hours + SPARE_TIME.in_hours()) {
             let possible = (0..slots.len()).filter(|&end| {
-                hours_between(now, slots[end].end) >= hours && hours_between(slots[end].end, due) >= SPARE_HOURS
+                hours_between(now, slots[end].end) >= hours
+                    && hours_between(slots[end].end, due) >= SPARE_TIME.in_hours()
             });
             // Of equal prices the latest, which makes the cycle longest.
             let cheapest = possible.rev().min_by(|&a, &b| price(a).total_cmp(&price(b)));

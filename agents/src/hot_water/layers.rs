@@ -2,6 +2,7 @@
 //!
 //! Heat is counted in kelvins of the whole tank's mean, so nothing here depends on its size.
 
+use mahas_protocol::{Celsius, Kelvin};
 use serde::{Deserialize, Serialize};
 
 pub const LAYERS: usize = 12;
@@ -10,16 +11,16 @@ pub const HEATED: usize = LAYERS - 2;
 /// The layer of a second element, which some tanks have for a quick supply.
 pub const UPPER: usize = 2;
 /// The cupboard or cellar.
-pub const AROUND_C: f64 = 17.0;
+pub const AROUND_C: Celsius = Celsius(17.0);
 /// The share of their difference that two neighbours exchange in an hour, through water and wall.
 const CONDUCTION_PER_HOUR: f64 = 0.06;
 /// Water moves by at most this share of a layer at once. Small steps blur the boundary as a real inlet does.
 pub const LONGEST_SHIFT: f64 = 0.25;
 /// So many of the longest shifts replace all the water twice over, which bounds every loop.
 pub const MOST_SHIFTS: usize = 8 * LAYERS;
-const SAME_K: f64 = 0.1;
+const SAME_K: Kelvin = Kelvin(0.1);
 /// People draw no more of water that is less than this above the inlet: they give up.
-const LEAST_USEFUL_RISE_K: f64 = 25.0;
+const LEAST_USEFUL_RISE_K: Kelvin = Kelvin(25.0);
 /// Two layers that pass on half their difference are level. More would overshoot.
 const MOST_EXCHANGE: f64 = 0.5;
 
@@ -42,7 +43,7 @@ impl Layers {
 
     /// The highest layer that the heater's rising water reaches.
     pub fn stirred_from(&self) -> usize {
-        self.0.iter().position(|layer| layer - self.0[HEATED] < SAME_K).unwrap_or(HEATED)
+        self.0.iter().position(|layer| layer - self.0[HEATED] < SAME_K.0).unwrap_or(HEATED)
     }
 
     /// Lets `hours` pass with `heat_k` put in, and returns what was lost to the surroundings.
@@ -54,7 +55,7 @@ impl Layers {
             self.0[upper] -= passed;
             self.0[upper + 1] += passed;
         }
-        self.0.iter_mut().for_each(|layer| *layer = AROUND_C + (*layer - AROUND_C) * kept);
+        self.0.iter_mut().for_each(|layer| *layer = AROUND_C.0 + (*layer - AROUND_C.0) * kept);
         let lost = before - self.mean();
         self.0[HEATED] += heat_k * LAYERS as f64;
         self.let_warm_water_rise();
@@ -69,7 +70,7 @@ impl Layers {
 
     /// Brings the water that the upper element stirs to `celsius`.
     pub fn set_upper(&mut self, celsius: f64) {
-        let stirred = self.0[UPPER] + SAME_K;
+        let stirred = self.0[UPPER] + SAME_K.0;
         self.0[..=UPPER].iter_mut().filter(|layer| **layer < stirred).for_each(|layer| *layer = celsius);
         self.warm_down_to(UPPER, celsius);
         self.cool_up_to(UPPER, celsius);
@@ -100,7 +101,7 @@ impl Layers {
     /// Draws as much water as holds `heat_k` while it is hot.
     pub fn draw(&mut self, mut heat_k: f64, inlet_c: f64) {
         for _ in 0..MOST_SHIFTS {
-            let per_layer = (self.0[0] - inlet_c).max(LEAST_USEFUL_RISE_K) / LAYERS as f64;
+            let per_layer = (self.0[0] - inlet_c).max(LEAST_USEFUL_RISE_K.0) / LAYERS as f64;
             let part = (heat_k / per_layer).clamp(0.0, LONGEST_SHIFT);
             self.shift(part, inlet_c);
             heat_k -= part * per_layer;

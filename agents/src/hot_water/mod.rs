@@ -10,8 +10,10 @@ mod store;
 mod usage;
 mod water;
 
+use std::time::Duration;
+
 use jiff::Timestamp;
-use mahas_protocol::{Comfort, hours_between};
+use mahas_protocol::{Celsius, Comfort, InHours, Kelvin, hours_between};
 use serde::{Deserialize, Serialize};
 
 pub use self::baseline::Source;
@@ -28,13 +30,13 @@ pub const LEVELS_C: (f64, f64) = (0.0, 90.0);
 pub const LITRES: (f64, f64) = (5.0, 10_000.0);
 pub const USUAL_COMFORT: Comfort = Comfort { too_low: 38.0, low: 45.0, high: 65.0, too_high: 75.0 };
 /// Held while nobody is home, against frost.
-pub const AWAY_C: f64 = 8.0;
+pub const AWAY_C: Celsius = Celsius(8.0);
 const KWH_PER_LITRE_K: f64 = 4.186 / 3600.0;
 /// Until habits are known, a day's use lowers the mean by this much, as tanks are sized to last a day.
-const FIRST_DAILY_USE_K: f64 = 20.0;
-const STEP_HOURS: f64 = 1.0 / 60.0;
+const FIRST_DAILY_USE_K: Kelvin = Kelvin(20.0);
+const STEP: Duration = Duration::from_mins(1);
 /// After so long without a reading, the usual use is assumed.
-const UNREAD_HOURS: f64 = 0.25;
+const UNREAD_TIME: Duration = Duration::from_mins(15);
 /// Use that nothing shows is taken to be this share above the usual.
 const LEAST_CAUTION: f64 = 0.1;
 const FIRST_CAUTION: f64 = 0.25;
@@ -46,17 +48,17 @@ const CAUTION_PER_COLD_MISS: f64 = 3.5;
 /// From this caution on, a household's use is erratic.
 const ERRATIC: f64 = 0.6;
 /// So much assumed use makes a full lesson in caution, which moves it by this share.
-const FULL_LESSON_K: f64 = 15.0;
+const FULL_LESSON_K: Kelvin = Kelvin(15.0);
 const LESSON_SHARE: f64 = 0.15;
 /// The layer of the thermostat that brings in a heat-pump tank's element: a quarter of the way down.
 const ELEMENT_LAYER: usize = 3;
 /// A stop longer than this has left the tank's balance unknown.
-const LONGEST_GAP_HOURS: f64 = 0.5;
+const LONGEST_GAP: Duration = Duration::from_mins(30);
 /// Of an ordinary insulated tank of so many litres.
 const USUAL_LOSS_KW_PER_K: f64 = 0.0016;
 const USUAL_LITRES: f64 = 200.0;
 /// After so long unheated it is empty anyway.
-const LONGEST_STOP_HOURS: f64 = 48.0;
+const LONGEST_STOP: Duration = Duration::from_hours(48);
 
 /// What is kept across restarts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -173,10 +175,10 @@ impl HotWater {
         self.learned.water = saved.filter(|water| water.suits(probed)).or(first_c.map(|at| Water::new(at, probed)));
         self.refresh(situation);
         let now = situation.now.wall;
-        let stopped = self.learned.at.filter(|&at| hours_between(at, now) > LONGEST_GAP_HOURS);
+        let stopped = self.learned.at.filter(|&at| hours_between(at, now) > LONGEST_GAP.in_hours());
         if let Some(since) = stopped {
             // Nobody knows whether it was heated meanwhile, so it is taken not to have been.
-            let (hours, loss_per_hour) = (hours_between(since, now).min(LONGEST_STOP_HOURS), self.loss_per_hour());
+            let (hours, loss_per_hour) = (hours_between(since, now).min(LONGEST_STOP.in_hours()), self.loss_per_hour());
             let used_k = self.usual_kw(situation, since, now) * hours / self.capacity();
             if let Some(water) = &mut self.learned.water {
                 water.advance(hours, 0.0, loss_per_hour, LEVELS_C.1);
@@ -191,11 +193,13 @@ impl HotWater {
     pub fn advance(&mut self, situation: &Situation, hours: f64, heat_kw: f64, most_c: f64) {
         self.unmodelled.hours += hours;
         self.unmodelled.heat_kwh += heat_kw * hours;
-        if self.unmodelled.hours < STEP_HOURS * ALL_BUT_ROUNDING {
+        if self.unmodelled.hours < STEP.in_hours() * ALL_BUT_ROUNDING {
             return;
         }
         self.step(situation, most_c);
-        if self.unread.hours >= UNREAD_HOURS || self.learned.water.as_ref().is_some_and(|water| water.suits(false)) {
+        if self.unread.hours >= UNREAD_TIME.in_hours()
+            || self.learned.water.as_ref().is_some_and(|water| water.suits(false))
+        {
             let usual_kwh = std::mem::take(&mut self.unread.usual_kwh);
             let used_k = usual_kwh * (1.0 + self.caution()) / self.capacity();
             self.learned.water.iter_mut().for_each(|water| water.assume(used_k));
@@ -240,7 +244,7 @@ impl HotWater {
             (shown.assumed_share > 0.0).then_some(usual_kwh * shown.assumed_share),
         );
         // Averaged over the last few days' use.
-        let weight = (usual_kwh / capacity / (2.0 * FIRST_DAILY_USE_K)).min(1.0);
+        let weight = (usual_kwh / capacity / (2.0 * FIRST_DAILY_USE_K.0)).min(1.0);
         self.learned.unseen_share += (shown.assumed_share - self.learned.unseen_share) * weight;
         self.refresh(situation);
         shown.heat_ratio
@@ -261,7 +265,7 @@ impl HotWater {
 
     /// It is less full than was thought, by an unknown amount.
     pub fn doubt(&mut self, situation: &Situation) {
-        self.learned.water.iter_mut().for_each(|water| water.assume(FIRST_DAILY_USE_K / 2.0));
+        self.learned.water.iter_mut().for_each(|water| water.assume(FIRST_DAILY_USE_K.0 / 2.0));
         self.learned.balance_c = None;
         self.refresh(situation);
     }
@@ -276,8 +280,8 @@ impl HotWater {
         let assumed_k = self.learned.usage.assumed_kwh() / self.capacity();
         if let Some(more_k) = more_k.filter(|_| assumed_k > 0.0) {
             let per_miss = if lowest_c - more_k > empty_c { CAUTION_PER_MISS } else { CAUTION_PER_COLD_MISS };
-            let earned = (per_miss * more_k / assumed_k.max(FULL_LESSON_K)).clamp(0.0, 2.0 * MOST_CAUTION);
-            let (weight, square) = (LESSON_SHARE * (assumed_k / FULL_LESSON_K).min(1.0), self.caution().powi(2));
+            let earned = (per_miss * more_k / assumed_k.max(FULL_LESSON_K.0)).clamp(0.0, 2.0 * MOST_CAUTION);
+            let (weight, square) = (LESSON_SHARE * (assumed_k / FULL_LESSON_K.0).min(1.0), self.caution().powi(2));
             let caution = (square + (earned.powi(2) - square) * weight).sqrt();
             self.learned.caution = Some(caution.clamp(LEAST_CAUTION, MOST_CAUTION));
         }
@@ -286,7 +290,7 @@ impl HotWater {
     }
 
     fn refresh(&mut self, situation: &Situation) {
-        let first_daily_kwh = FIRST_DAILY_USE_K * self.capacity();
+        let first_daily_kwh = FIRST_DAILY_USE_K.0 * self.capacity();
         self.learned.usage.refresh(&situation.home.timezone, situation.now.wall, first_daily_kwh);
         let Some(water) = &mut self.learned.water else { return };
         let tap = Threshold { layer: 0, celsius: self.bands.week(situation).comfort.low };
@@ -318,7 +322,7 @@ impl HotWater {
     /// The owner's satisfaction with the tap once the usual water has been used for `hours`, with `heat_kw` going in.
     pub fn satisfaction_after(&self, situation: &Situation, hours: f64, heat_kw: f64) -> f64 {
         let (Some(state), now) = (self.state, situation.now.wall) else { return 100.0 };
-        let lost_k = self.loss_per_hour() * (state.mean_c - AROUND_C) * hours;
+        let lost_k = self.loss_per_hour() * (state.mean_c - AROUND_C.0) * hours;
         let gained_k = (heat_kw - self.usual_kw(situation, now, now)) * hours / self.capacity();
         let band = self.bands.now(situation);
         band.satisfaction((state.equivalent_c + gained_k - lost_k).min(band.high)).get()
@@ -326,12 +330,12 @@ impl HotWater {
 
     /// How much hot water is left, for people. It is an estimate, and says so.
     pub fn reserve_in_words(&self, situation: &Situation) -> Option<Reason> {
-        const SHOWER_C: f64 = 40.0;
+        const SHOWER_C: Celsius = Celsius(40.0);
         const ROUND_LITRES: f64 = 20.0;
         let (state, water) = self.state.zip(self.learned.water.as_ref())?;
         let reserve_k = state.equivalent_c - self.bands.week(situation).comfort.low;
-        match (self.litres * reserve_k / (SHOWER_C - water.inlet_c()) / ROUND_LITRES).floor() * ROUND_LITRES {
-            litres if litres > 0.0 => Some(Reason::WaterLeft { litres, level: SHOWER_C }),
+        match (self.litres * reserve_k / (SHOWER_C.0 - water.inlet_c()) / ROUND_LITRES).floor() * ROUND_LITRES {
+            litres if litres > 0.0 => Some(Reason::WaterLeft { litres, level: SHOWER_C.0 }),
             _ => Some(Reason::LittleWaterLeft),
         }
     }

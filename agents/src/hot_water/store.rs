@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::{Goal, Series, Slot, Store, StoreFlow};
-use mahas_protocol::{Comfort, Money, Watts};
+use mahas_protocol::{Comfort, InHours, Kelvin, Money, Watts};
 
 use super::{AROUND_C, HotWater, State};
 use crate::equipment::Situation;
@@ -12,7 +12,7 @@ const LAYERED_MARGIN: f64 = 2.0;
 /// Heat does nothing for a layered tank's tap until the cold part is hot, so it keeps the use of this long as well.
 const REHEATING: SignedDuration = SignedDuration::from_mins(90);
 /// The floor stays this far under the ceiling, so that there is always something to switch on.
-const LEAST_RANGE_K: f64 = 3.0;
+const LEAST_RANGE_K: Kelvin = Kelvin(3.0);
 /// A heat pump loses this share of its efficiency for each kelvin that the water is warmer.
 pub const LIFT_LOSS_PER_K: f64 = 0.02;
 /// Heat left at the end saves buying it, less what is lost before it is used.
@@ -36,7 +36,7 @@ impl HotWater {
     fn margin_k(&self, situation: &Situation, time: Timestamp) -> f64 {
         let excess_kwh = self.learned.usage.excess_kwh(&situation.home.timezone, time);
         let kwh = if self.is_layered() {
-            let hours = REHEATING.as_secs_f64() / 3600.0;
+            let hours = REHEATING.in_hours();
             // Without a probe, the use that is assumed is already a heavy day's.
             let excesses = if self.is_blind() { 1.0 } else { LAYERED_MARGIN };
             excesses * excess_kwh + self.usual_kw(situation, time, time + REHEATING) * hours
@@ -54,7 +54,7 @@ impl HotWater {
         }
         let margin_k = share * self.margin_k(situation, time);
         let low = band.low - state.credit_k + margin_k;
-        let low = low.min((band.high.min(full_c) - LEAST_RANGE_K).max(band.low - state.credit_k.max(0.0)));
+        let low = low.min((band.high.min(full_c) - LEAST_RANGE_K.0).max(band.low - state.credit_k.max(0.0)));
         // The margin is there to be used, so satisfaction reaches 0 no sooner for it.
         let too_low = (band.too_low - state.credit_k).min(low - (band.low - band.too_low));
         Comfort { too_low, low, high: band.high.max(low), too_high: band.too_high.max(low + 1.0) }
@@ -84,7 +84,7 @@ impl HotWater {
         let mean_use_k = slots.iter().map(|slot| used_k(slot) * slot.hours()).sum::<f64>() / hours;
         // Keeping the water warmer makes all of a heat pump's heat dearer, which the plan sees as one more loss.
         let lift_loss = if heating.heat_per_kw > 1.0 { LIFT_LOSS_PER_K * mean_use_k } else { 0.0 };
-        let steady = self.loss_per_hour() * AROUND_C + lift_loss * state.mean_c;
+        let steady = self.loss_per_hour() * AROUND_C.0 + lift_loss * state.mean_c;
         let power = slots.iter().map(|slot| situation.available_at(slot.start).min(heating.power)).collect();
         let kwh_per_k = capacity / heating.heat_per_kw;
         let cheapest = slots.iter().map(|slot| slot.import.0).fold(f64::INFINITY, f64::min);

@@ -4,17 +4,19 @@
 //! how much it really was, and the entries are corrected before anything is learned from them.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use mahas_protocol::{InHours, Kwh};
 use serde::{Deserialize, Serialize};
 
 /// Keeps the shares of the blame defined when no use was assumed.
-const LEAST_BLAMED_KWH: f64 = 1e-6;
+const LEAST_BLAMED_KWH: Kwh = Kwh(1e-6);
 
 const BINS: i64 = 48;
 const BIN_SECONDS: i64 = 86_400 / BINS;
-const BIN_HOURS: f64 = 24.0 / BINS as f64;
+const BIN: Duration = Duration::from_mins(24 * 60 / BINS as u64);
 const REMEMBERED_DAYS: usize = 21;
 /// The first guess counts as so many days.
 const FIRST_GUESS_DAYS: f64 = 0.4;
@@ -89,7 +91,7 @@ impl Usage {
     /// So much more was used than was entered. `None` if that cannot be known, which drops what was assumed.
     pub fn correct(&mut self, more_kwh: Option<f64>) {
         let (assumed, count) = (self.assumed_kwh(), self.unseen.len() as f64);
-        let least = (LEAST_BLAME * assumed / count.max(1.0)).max(LEAST_BLAMED_KWH);
+        let least = (LEAST_BLAME * assumed / count.max(1.0)).max(LEAST_BLAMED_KWH.0);
         for (bin, kwh) in std::mem::take(&mut self.unseen) {
             let blame = (kwh + least) / (assumed + least * count);
             let entry = self.entry(bin);
@@ -121,7 +123,7 @@ impl Usage {
     fn habit(&self, of_day: i64, weekend: bool, first_daily_kwh: f64) -> Habit {
         let guess = |of_day: i64| {
             let hour = of_day.rem_euclid(BINS) as usize * USUAL_DAY.len() / BINS as usize;
-            first_daily_kwh * USUAL_DAY[hour] / USUAL_DAY.iter().sum::<f64>() * BIN_HOURS
+            first_daily_kwh * USUAL_DAY[hour] / USUAL_DAY.iter().sum::<f64>() * BIN.in_hours()
         };
         let weight = |bin: i64| if is_weekend(bin) == weekend { 1.0 } else { 1.0 / SAME_KIND };
         let bins = || self.days.keys().map(|day| day * BINS + of_day);
@@ -151,7 +153,7 @@ impl Usage {
     pub fn usual_kw(&self, zone: &TimeZone, start: Timestamp, end: Timestamp) -> f64 {
         let first = bin_at(zone, start);
         let count = ((end.as_second() - start.as_second() + BIN_SECONDS / 2) / BIN_SECONDS).clamp(1, BINS);
-        (first..first + count).map(|bin| self.habit_at(bin).kwh).sum::<f64>() / (count as f64 * BIN_HOURS)
+        (first..first + count).map(|bin| self.habit_at(bin).kwh).sum::<f64>() / (count as f64 * BIN.in_hours())
     }
 
     /// By how much a heavy day's use around `time` exceeds the usual.
@@ -169,7 +171,7 @@ impl Usage {
         let mut usage = Self::default();
         for ago in 1..=7 * BINS {
             let time = now - jiff::SignedDuration::from_secs(ago * BIN_SECONDS);
-            usual_kw(time).into_iter().for_each(|kw| usage.add(zone, time, kw * BIN_HOURS, None));
+            usual_kw(time).into_iter().for_each(|kw| usage.add(zone, time, kw * BIN.in_hours(), None));
         }
         usage
     }
@@ -207,7 +209,7 @@ mod tests {
             let mut usage = Usage::default();
             for bin in 0..10 * BINS {
                 usage.refresh(&zone, at(bin), 6.0);
-                usage.add(&zone, at(bin), 0.0, Some(usage.usual_kw(&zone, at(bin), at(bin)) * BIN_HOURS));
+                usage.add(&zone, at(bin), 0.0, Some(usage.usual_kw(&zone, at(bin), at(bin)) * BIN.in_hours()));
                 if let Some(kwh) = true_kwh.filter(|_| bin % BINS == BINS - 1) {
                     usage.correct(Some(kwh - usage.assumed_kwh()));
                 }

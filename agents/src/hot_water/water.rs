@@ -4,43 +4,48 @@
 //! heater the heat is known, so a wrong one must invent or drop heat to follow the reading. Of those that need to
 //! least, the one with the least hot water is believed.
 
+use std::time::Duration;
+
+use mahas_protocol::{Celsius, InHours, Kelvin};
 use serde::{Deserialize, Serialize};
 
 use super::layers::{HEATED, LAYERS, LONGEST_SHIFT, Layers, MOST_SHIFTS, UPPER};
 
 /// Mains water is about as warm as the ground.
-const USUAL_INLET_C: f64 = 12.0;
+const USUAL_INLET_C: Celsius = Celsius(12.0);
 /// No inlet is warmer, so a probe above this is not lying in cold water.
-const WARMEST_INLET_C: f64 = 22.0;
+const WARMEST_INLET_C: Celsius = Celsius(22.0);
 /// The coldest reading is forgotten about as fast as the ground warms in spring.
 const INLET_FORGETS_K_PER_HOUR: f64 = 0.01;
 /// This close to the inlet, more cold water no longer shows.
-const SATURATED_K: f64 = 4.0;
-const NOISE_K: f64 = 0.4;
+const SATURATED_K: Kelvin = Kelvin(4.0);
+const NOISE_K: Kelvin = Kelvin(0.4);
 /// A fall slower than this is the insulation, not a tap.
 const DRIFT_K_PER_HOUR: f64 = 0.6;
 /// The models are compared after this much heat, which a coarse probe can resolve.
-const TRIAL_K: f64 = 2.0;
+const TRIAL_K: Kelvin = Kelvin(2.0);
 /// One odd trial counts for no more invented heat than this.
-const WORST_TRIAL_K: f64 = 10.0;
+const WORST_TRIAL_K: Kelvin = Kelvin(10.0);
 /// Until so much heat has been watched, every model fits.
-const LEAST_WATCHED_K: f64 = 6.0;
+const LEAST_WATCHED_K: Kelvin = Kelvin(6.0);
 /// About four days' heat.
-const REMEMBERED_K: f64 = 120.0;
+const REMEMBERED_K: Kelvin = Kelvin(120.0);
 /// A model fits while its misfit is within this factor of the best one's, plus what noise makes.
 const FITS_WITHIN: f64 = 1.2;
 const NOISE_MISFIT: f64 = 0.03;
 /// Real water lies in layers, so it is taken for stirred only if it behaves so to within this misfit.
 const STIRRED_WITHIN: f64 = 0.4;
 /// A probe that is never this warm lies under the heater.
-const WARM_C: f64 = 38.0;
+const WARM_C: Celsius = Celsius(38.0);
 /// An upper element is on below this, and for as long as it goes on raising the reading.
-const UPPER_CALLS_C: f64 = 50.0;
+const UPPER_CALLS_C: Celsius = Celsius(50.0);
 /// More heat than a cold tank and a day's use can take.
-const SURELY_WARM_K: f64 = 80.0;
-const LONGEST_LESSON_HOURS: f64 = 3.0;
+const SURELY_WARM_K: Kelvin = Kelvin(80.0);
+const LONGEST_LESSON: Duration = Duration::from_hours(3);
 /// The believed model changes only for one with this much less in reserve.
-const CHANGE_FOR_K: f64 = 1.5;
+const CHANGE_FOR_K: Kelvin = Kelvin(1.5);
+/// Water has warmed a little by the time it reaches a probe.
+const INLET_BELOW_COLDEST_K: Kelvin = Kelvin(1.0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -138,11 +143,11 @@ impl Model {
         let mut used_k = 0.0;
         for _ in 0..MOST_SHIFTS {
             let excess = self.layers.at(layer) - reading;
-            if excess <= NOISE_K {
+            if excess <= NOISE_K.0 {
                 break;
             }
-            let step = (self.layers.at(layer) - self.layers.at(layer + 1)).max(NOISE_K);
-            used_k += self.layers.shift(((excess - NOISE_K / 2.0) / step).min(LONGEST_SHIFT), inlet_c);
+            let step = (self.layers.at(layer) - self.layers.at(layer + 1)).max(NOISE_K.0);
+            used_k += self.layers.shift(((excess - NOISE_K.0 / 2.0) / step).min(LONGEST_SHIFT), inlet_c);
         }
         used_k
     }
@@ -163,8 +168,8 @@ impl Model {
             Probe::Upper => UPPER,
         };
         if self.probe == Probe::Upper {
-            let has_risen = heated && reading > last_c + NOISE_K / 2.0;
-            let was_on = std::mem::replace(&mut self.upper_is_on, has_risen || reading < UPPER_CALLS_C);
+            let has_risen = heated && reading > last_c + NOISE_K.0 / 2.0;
+            let was_on = std::mem::replace(&mut self.upper_is_on, has_risen || reading < UPPER_CALLS_C.0);
             if heated && (was_on || has_risen) {
                 self.layers.set_upper(reading);
                 self.invented_k += self.layers.mean() - before_c;
@@ -189,7 +194,7 @@ impl Model {
         if hidden {
             self.layers = drawn;
         }
-        self.layers.warm_down_to(layer, reading - NOISE_K);
+        self.layers.warm_down_to(layer, reading - NOISE_K.0);
         let assumed_share = if hidden && since.expected_k > 0.0 { unseen_k / since.expected_k } else { 0.0 };
         Shown { used_k, assumed_share, heat_ratio: None }
     }
@@ -218,7 +223,7 @@ impl Water {
             |probe| Model { probe, layers: Layers::uniform(celsius), misfit: 0.0, invented_k: 0.0, upper_is_on: false };
         let models: Vec<Model> = places.filter(|_| probed).chain([Probe::Blind]).map(model).collect();
         let (watched_k, unshown_k, trial, read) = Default::default();
-        Self { believed: models[0].probe, models, watched_k, unshown_k, coldest_c: WARMEST_INLET_C, trial, read }
+        Self { believed: models[0].probe, models, watched_k, unshown_k, coldest_c: WARMEST_INLET_C.0, trial, read }
     }
 
     /// Whether this was made for a tank with a probe, or without one.
@@ -239,7 +244,7 @@ impl Water {
     }
 
     pub fn inlet_c(&self) -> f64 {
-        USUAL_INLET_C.min(self.coldest_c - 1.0)
+        USUAL_INLET_C.0.min(self.coldest_c - INLET_BELOW_COLDEST_K.0)
     }
 
     /// The heat that can be drawn before the threshold is crossed; negative once it is.
@@ -262,7 +267,7 @@ impl Water {
         }
         self.trial.heat_k += heat_k;
         self.unshown_k += heat_k;
-        self.coldest_c = (self.coldest_c + INLET_FORGETS_K_PER_HOUR * hours).min(WARMEST_INLET_C);
+        self.coldest_c = (self.coldest_c + INLET_FORGETS_K_PER_HOUR * hours).min(WARMEST_INLET_C.0);
         lost_k
     }
 
@@ -278,8 +283,8 @@ impl Water {
 
     /// The heater's thermostat has opened, so a probe that is still cold tells nothing.
     pub fn note_cut_out(&mut self) {
-        if self.read.is_some_and(|(reading, _)| reading < WARM_C) {
-            self.unshown_k = SURELY_WARM_K;
+        if self.read.is_some_and(|(reading, _)| reading < WARM_C.0) {
+            self.unshown_k = SURELY_WARM_K.0;
         }
     }
 
@@ -289,26 +294,26 @@ impl Water {
             let before_c = model.layers.mean();
             model.layers.warm_down_to(if model.probe == Probe::Mixed { LAYERS - 1 } else { HEATED }, celsius);
             // This is what shows up a model that takes a low probe's dip for an empty tank.
-            model.misfit += (model.layers.mean() - before_c).min(WORST_TRIAL_K) / self.watched_k.max(WORST_TRIAL_K);
+            model.misfit += (model.layers.mean() - before_c).min(WORST_TRIAL_K.0) / self.watched_k.max(WORST_TRIAL_K.0);
         }
     }
 
     pub fn read(&mut self, reading: f64, since: Since) -> Shown {
         // What a reading finds after a gap is no lesson about its half hour.
-        let follows_on = self.read.is_some() && since.hours < LONGEST_LESSON_HOURS;
+        let follows_on = self.read.is_some() && since.hours < LONGEST_LESSON.in_hours();
         let (last, lowest) = self.read.unwrap_or((reading, reading));
         let trend = match reading {
-            _ if reading < last - NOISE_K / 2.0 => Trend::Falling,
-            _ if reading > lowest + 2.0 * NOISE_K => Trend::Risen,
+            _ if reading < last - NOISE_K.0 / 2.0 => Trend::Falling,
+            _ if reading > lowest + 2.0 * NOISE_K.0 => Trend::Risen,
             _ => Trend::Steady,
         };
         let goes_on = since.heating && trend != Trend::Falling;
         self.read = Some((reading, if goes_on { lowest.min(reading) } else { reading }));
         self.coldest_c = self.coldest_c.min(reading);
-        if reading >= WARM_C {
+        if reading >= WARM_C.0 {
             self.unshown_k = 0.0;
         }
-        let inlet = Inlet { celsius: self.inlet_c(), saturates: reading < self.coldest_c + SATURATED_K };
+        let inlet = Inlet { celsius: self.inlet_c(), saturates: reading < self.coldest_c + SATURATED_K.0 };
         let mut shown = Shown::default();
         for model in &mut self.models {
             let own = model.read([last, reading], since, trend, inlet);
@@ -322,7 +327,7 @@ impl Water {
     /// Scores the models when a trial has had its heat or is disturbed. Returns [`Shown::heat_ratio`].
     fn compare(&mut self, watched: bool, goes_on: bool) -> Option<f64> {
         let Trial { heat_k, assumed_k, as_one } = self.trial;
-        if watched && goes_on && heat_k < TRIAL_K {
+        if watched && goes_on && heat_k < TRIAL_K.0 {
             return None;
         }
         let unexplained = |invented_k: f64| invented_k - invented_k.clamp(0.0, assumed_k);
@@ -330,9 +335,9 @@ impl Water {
         let as_one = self.believed != Probe::Blind && self.layers().stirred_from() == 0;
         self.trial = Trial { as_one, ..Trial::default() };
         let counts = watched && heat_k > 0.0;
-        self.watched_k = (self.watched_k + if counts { heat_k } else { 0.0 }).min(REMEMBERED_K);
+        self.watched_k = (self.watched_k + if counts { heat_k } else { 0.0 }).min(REMEMBERED_K.0);
         for model in &mut self.models {
-            let invented_k = unexplained(std::mem::take(&mut model.invented_k)).abs().min(WORST_TRIAL_K);
+            let invented_k = unexplained(std::mem::take(&mut model.invented_k)).abs().min(WORST_TRIAL_K.0);
             if counts {
                 model.misfit += (invented_k - model.misfit * heat_k) / self.watched_k.max(heat_k);
             }
@@ -344,15 +349,15 @@ impl Water {
     pub fn choose(&mut self, tap: Threshold) {
         let possible = |model: &&Model| match model.probe {
             Probe::Blind => false,
-            _ if self.unshown_k >= SURELY_WARM_K => false,
-            Probe::Mixed => self.watched_k < LEAST_WATCHED_K || model.misfit < STIRRED_WITHIN,
+            _ if self.unshown_k >= SURELY_WARM_K.0 => false,
+            Probe::Mixed => self.watched_k < LEAST_WATCHED_K.0 || model.misfit < STIRRED_WITHIN,
             Probe::Layer(_) | Probe::Upper => true,
         };
         let best = self.models.iter().filter(possible).map(|model| model.misfit).fold(f64::INFINITY, f64::min);
         let fits =
-            |model: &&Model| self.watched_k < LEAST_WATCHED_K || model.misfit <= best * FITS_WITHIN + NOISE_MISFIT;
+            |model: &&Model| self.watched_k < LEAST_WATCHED_K.0 || model.misfit <= best * FITS_WITHIN + NOISE_MISFIT;
         let reserve = |model: &Model| {
-            let kept = if model.probe == self.believed { CHANGE_FOR_K } else { 0.0 };
+            let kept = if model.probe == self.believed { CHANGE_FOR_K.0 } else { 0.0 };
             (model.probe, model.reserve(tap, self.inlet_c()) - kept)
         };
         let sighted = self.models.iter().filter(possible).filter(fits);

@@ -1,10 +1,12 @@
 //! So many hours of running in each calendar day, at the cheapest times.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use jiff::civil::Date;
 use mahas_protocol::anticipation::{self, Goal, Series, Slot, Store, StoreFlow};
 use mahas_protocol::{
-    ClockTime, Context, Days, Doing, Invalid, Memory, Money, Watts, Window, emergency, hours_between,
+    ClockTime, Context, Days, Doing, InHours, Invalid, Memory, Money, Watts, Window, emergency, hours_between,
 };
 use serde::{Deserialize, Serialize};
 
@@ -16,9 +18,9 @@ use crate::savings::Work;
 
 const KEY: &str = "hours";
 /// It stops waiting for a better time this long before it must.
-const SPARE_HOURS: f64 = 0.25;
+const SPARE_TIME: Duration = Duration::from_mins(15);
 /// It runs this far ahead of its plan and behind it, so that runs are not too short.
-const SWING_HOURS: f64 = 0.1;
+const SWING_TIME: Duration = Duration::from_mins(6);
 /// The satisfaction of going without. Missed hours are a nuisance, and never outrank a cold room.
 const WAITING_AT_DEADLINE: f64 = 60.0;
 const WAITING_PER_HOUR: f64 = 20.0;
@@ -26,7 +28,7 @@ const WAITING_LATE: f64 = 20.0;
 /// A missed hour costs as much as so many at the dearest price, so only a limit makes it miss one.
 const GOAL_PRICES: f64 = 3.0;
 /// Keeps satisfaction finite when next to nothing is asked for.
-const LEAST_DAILY_HOURS: f64 = 0.1;
+const LEAST_DAILY_TIME: Duration = Duration::from_mins(6);
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Done {
@@ -53,7 +55,7 @@ impl DailyHours {
     }
 
     fn window_hours(&self) -> f64 {
-        let open = self.window.to.time().duration_since(self.window.from.time()).as_secs_f64() / 3600.0;
+        let open = self.window.to.time().duration_since(self.window.from.time()).in_hours();
         if open > 0.0 { open } else { open + 24.0 }
     }
 
@@ -113,7 +115,7 @@ impl DailyHours {
     }
 
     pub fn satisfaction(&self, situation: &Situation) -> f64 {
-        100.0 * (1.0 + self.slack(situation).min(0.0) / self.hours.max(LEAST_DAILY_HOURS))
+        100.0 * (1.0 + self.slack(situation).min(0.0) / self.hours.max(LEAST_DAILY_TIME.in_hours()))
     }
 
     pub fn offer(&self, situation: &Situation) -> emergency::Proposal {
@@ -123,12 +125,13 @@ impl DailyHours {
             let behind = plan.level_at(slot, now)?.min(self.hours) - done;
             Some(
                 duty > 1.0 - NEARLY
-                    || duty > NEARLY && behind > if situation.running { -SWING_HOURS } else { SWING_HOURS },
+                    || duty > NEARLY
+                        && behind > if situation.running { -SWING_TIME.in_hours() } else { SWING_TIME.in_hours() },
             )
         });
         let due = done < self.hours
             && self.is_open(situation, now)
-            && (slack < SPARE_HOURS || planned.unwrap_or(situation.running));
+            && (slack < SPARE_TIME.in_hours() || planned.unwrap_or(situation.running));
         if due || situation.is_boosted() {
             offer_of([
                 (situation.rating, 100.0),

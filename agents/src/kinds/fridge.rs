@@ -1,9 +1,13 @@
 //! A fridge or freezer. Its own thermostat stays in charge; the agent only withholds power when that is harmless.
 
+use std::time::Duration;
+
 use mahas_protocol::anticipation::{self, Series, Slot, Store, StoreFlow};
 use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{Equipment, Fallback, Roles};
-use mahas_protocol::{AlarmKind, Comfort, Context, Doing, Home, Invalid, Memory, Money, Now, Watts, emergency};
+use mahas_protocol::{
+    AlarmKind, Comfort, Context, Doing, Home, InHours, Invalid, Kelvin, Memory, Money, Now, Watts, emergency,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,9 +20,9 @@ use crate::overrides::Preferences;
 use crate::phrases::{Alert, Kept, Reason};
 
 const LEVELS_C: (f64, f64) = (-50.0, 25.0);
-const TOLERANCE_K: f64 = 0.4;
+const TOLERANCE_K: Kelvin = Kelvin(0.4);
 /// Rates are learned from stretches this long in which the compressor did one thing.
-const STRETCH_HOURS: f64 = 0.1;
+const STRETCH: Duration = Duration::from_mins(6);
 /// Until they are learned.
 const USUAL_RATES: Rates = Rates { warming: 1.5, cooling: 4.0 };
 /// A stretch shows the warming if the compressor ran less than this, and the cooling if more than the next.
@@ -121,7 +125,7 @@ impl Fridge {
             level: self.level.filter(|_| situation.temperature().trusted().is_some())?,
             drift: self.rates.warming,
             effect: -self.rates.cooling / situation.rating.kw(),
-            tolerance: TOLERANCE_K,
+            tolerance: TOLERANCE_K.0,
             least_power: Watts::ZERO,
             trusted: true,
         })
@@ -168,7 +172,7 @@ impl Behaviour for Fridge {
     fn sense(&mut self, situation: &Situation) {
         let Some(reading) = situation.temperature().trusted() else { return };
         self.level = Some(reading);
-        if let Some(Stretch(before, hours, cooled)) = self.stretch.take_if(|stretch| stretch.1 >= STRETCH_HOURS) {
+        if let Some(Stretch(before, hours, cooled)) = self.stretch.take_if(|stretch| stretch.1 >= STRETCH.in_hours()) {
             let (rate, duty, rates) = ((reading - before) / hours, cooled / hours, &mut self.rates);
             if duty < RESTING_DUTY {
                 rates.warming += (rate.clamp(WARMING_K_PER_HOUR.0, WARMING_K_PER_HOUR.1) - rates.warming) * FOLLOWS;
@@ -207,7 +211,7 @@ impl Behaviour for Fridge {
         };
         let power = slots.iter().map(|slot| situation.available_at(slot.start)).collect();
         // The swing of the relay has to fit inside the band too.
-        let band = |slot: &Slot| self.bands.tightened(self.bands.at(situation, slot.middle()), TOLERANCE_K);
+        let band = |slot: &Slot| self.bands.tightened(self.bands.at(situation, slot.middle()), TOLERANCE_K.0);
         storing(Store {
             levels: vec![thermal.mean_level(situation)],
             unit: "°C".into(),

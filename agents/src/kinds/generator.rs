@@ -1,9 +1,11 @@
 //! What sun and wind share: a forecast that learns from the meter, and curtailment where the device allows it.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use mahas_protocol::anticipation::{self, Slot, Store, StoreFlow};
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Flow, Roles, SetpointKind};
-use mahas_protocol::{Context, Doing, Fixed, Invalid, Memory, Now, Watts, emergency, hours_between};
+use mahas_protocol::{Context, Doing, Fixed, InHours, Invalid, Memory, Now, Watts, emergency, hours_between};
 
 use super::echo::{Echo, Rest};
 use crate::equipment::{
@@ -14,13 +16,13 @@ use crate::savings::Baseline;
 
 /// Corrections are learned for each three hours of the day, which catches shade.
 const PARTS_OF_DAY: usize = 8;
-/// They fade over this many hours in their part of the day: about two weeks.
-const MEMORY_HOURS: f64 = 40.0;
-/// They start as if this many hours at the rating had matched the model.
-const PRIOR_HOURS: f64 = 0.5;
-const RECENT_HOURS: f64 = 0.2;
+/// They fade over this much of their part of the day: about two weeks.
+const MEMORY: Duration = Duration::from_hours(40);
+/// They start as if this long at the rating had matched the model.
+const PRIOR_TIME: Duration = Duration::from_mins(30);
+const RECENT_TIME: Duration = Duration::from_mins(12);
 /// How long today's departure from the forecast tends to last.
-const FADING_HOURS: f64 = 5.0;
+const FADING_TIME: Duration = Duration::from_hours(5);
 /// Where exporting pays nothing, so much more than the likeliest production is planned for. A surplus that finds the
 /// stores full is lost, while one that fails to come only costs a little more at another hour.
 const ROOM_FOR_MORE: f64 = 0.1;
@@ -93,7 +95,7 @@ impl<S: Source> Generator<S> {
     }
 
     fn corrected(&self, situation: &Situation, time: Timestamp, modelled: Watts) -> f64 {
-        let prior = PRIOR_HOURS * situation.rating.kw();
+        let prior = PRIOR_TIME.in_hours() * situation.rating.kw();
         let (all_made, all_modelled) =
             self.sums.iter().fold((prior, prior), |sum, part| (sum.0 + part.0, sum.1 + part.1));
         let (made, expected) = self.sums[Self::part_of_day(time)];
@@ -135,10 +137,11 @@ impl<S: Source> Behaviour for Generator<S> {
         let Some(modelled) = self.modelled_at(now) else {
             return;
         };
-        let (expected, fresh) = (self.corrected(situation, now, modelled), 1.0 - (-hours / RECENT_HOURS).exp());
+        let (expected, fresh) =
+            (self.corrected(situation, now, modelled), 1.0 - (-hours / RECENT_TIME.in_hours()).exp());
         self.recent =
             (self.recent.0 + (made.kw() - self.recent.0) * fresh, self.recent.1 + (expected - self.recent.1) * fresh);
-        let (sum, kept) = (&mut self.sums[Self::part_of_day(now)], (-hours / MEMORY_HOURS).exp());
+        let (sum, kept) = (&mut self.sums[Self::part_of_day(now)], (-hours / MEMORY.in_hours()).exp());
         *sum = (sum.0 * kept + made.kw().max(0.0) * hours, sum.1 * kept + modelled.kw() * hours);
     }
 
@@ -174,7 +177,7 @@ impl<S: Source> Behaviour for Generator<S> {
         let departure = ((self.recent.0 + small) / (self.recent.1 + small)).clamp(DEPARTURES.0, DEPARTURES.1) - 1.0;
         let usual = self.habit.expected(situation, slots, Watts::ZERO);
         let expected = |((slot, (_, modelled)), usual): ((&Slot, &(Timestamp, Option<Watts>)), Watts)| {
-            let known = (-hours_between(slots[0].start, slot.middle()) / FADING_HOURS).exp();
+            let known = (-hours_between(slots[0].start, slot.middle()) / FADING_TIME.in_hours()).exp();
             let wasted = if slot.import.0 > 0.0 { (1.0 - slot.export.0 / slot.import.0).clamp(0.0, 1.0) } else { 0.0 };
             let today = 1.0 + departure * known + ROOM_FOR_MORE * wasted * (1.0 - known).sqrt();
             let made = modelled

@@ -5,7 +5,7 @@ use std::time::Duration;
 use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::ComfortPeriod;
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Roles, SetpointKind};
-use mahas_protocol::{Comfort, Context, Doing, Home, Invalid, Memory, Now, Watts, emergency};
+use mahas_protocol::{Celsius, Comfort, Context, Doing, Home, Invalid, Kelvin, Memory, Now, Watts, emergency};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -24,16 +24,16 @@ const FOUND_WITHIN: Duration = Duration::from_secs(20);
 /// A heater that is only left as it was found yields to one whose room is known to be cold.
 const AS_FOUND_WITHOUT: f64 = 80.0;
 /// Keeps frost and damp out of an empty house.
-const AWAY_HEATING_C: f64 = 10.0;
-const AWAY_COOLING_C: f64 = 32.0;
+const AWAY_HEATING_C: Celsius = Celsius(10.0);
+const AWAY_COOLING_C: Celsius = Celsius(32.0);
 /// So far beyond the band's other edge, the season may have changed.
-const TURN_TO_HEATING_K: f64 = 0.5;
-const TURN_TO_COOLING_K: f64 = 0.7;
+const TURN_TO_HEATING_K: Kelvin = Kelvin(0.5);
+const TURN_TO_COOLING_K: Kelvin = Kelvin(0.7);
 /// Each start loses some minutes of heat.
 const COMPRESSOR_CYCLE: Duration = Duration::from_mins(30);
 /// Not even a manual override drives a room beyond these.
-const HOTTEST_C: f64 = 32.0;
-const COLDEST_C: f64 = 12.0;
+const HOTTEST_C: Celsius = Celsius(32.0);
+const COLDEST_C: Celsius = Celsius(12.0);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -102,9 +102,9 @@ fn living_room() -> Comfort {
 impl Settings {
     fn bands(&self, cooling: bool) -> Bands {
         let away = self.away_c.filter(|_| cooling == (self.mode == Mode::Cool)).unwrap_or(if cooling {
-            AWAY_COOLING_C
+            AWAY_COOLING_C.0
         } else {
-            AWAY_HEATING_C
+            AWAY_HEATING_C.0
         });
         Bands { cooling, dial: self.thermostat_c, ..Bands::new(self.comfort, &self.schedule, away) }
     }
@@ -159,7 +159,8 @@ impl Room {
             return false;
         };
         let (band, cooling) = (self.space.bands.now(situation), self.space.bands.cooling);
-        let turns = if cooling { level < band.low - TURN_TO_HEATING_K } else { level > band.high + TURN_TO_COOLING_K };
+        let turns =
+            if cooling { level < band.low - TURN_TO_HEATING_K.0 } else { level > band.high + TURN_TO_COOLING_K.0 };
         // The swing of a thermostat that stores heat at the band's far edge is no change of season.
         let is_own_doing = self.space.setpoint().is_some_and(|setpoint| (setpoint.0 - level).abs() < 1.0);
         if turns && !is_own_doing {
@@ -226,7 +227,7 @@ impl Behaviour for Room {
 
     fn may_run(&self, situation: &Situation) -> bool {
         let cooling = self.space.bands.cooling;
-        self.space.level(situation).is_none_or(|level| if cooling { level > COLDEST_C } else { level < HOTTEST_C })
+        self.space.level(situation).is_none_or(|level| if cooling { level > COLDEST_C.0 } else { level < HOTTEST_C.0 })
     }
 
     fn propose(&mut self, situation: &Situation, slots: &[Slot]) -> anticipation::Proposal {

@@ -1,9 +1,11 @@
 //! A fan that runs for CO2, for humidity, for so many hours a day, or for any of these together.
 
+use std::time::Duration;
+
 use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{Equipment, Fallback, Quantity, Roles};
-use mahas_protocol::{Context, Doing, Home, Invalid, Memory, Now, Watts, emergency};
+use mahas_protocol::{Context, Doing, Home, InHours, Invalid, Memory, Now, Watts, emergency};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -16,8 +18,8 @@ use crate::precedence::Precedence;
 
 /// Once running, it goes on until the air is this share of the range better than good enough.
 const OVERRUN: f64 = 0.2;
-/// With a silent sensor and no daily hours, it runs this many.
-const BLIND_HOURS: f64 = 8.0;
+/// With a silent sensor and no daily hours, it runs this long a day.
+const BLIND_TIME: Duration = Duration::from_hours(8);
 /// A fan's speed for air that is only just bad.
 const GENTLE_SHARE: f64 = 0.4;
 /// Slower than this it moves no air.
@@ -69,7 +71,7 @@ impl KindSettings for Settings {
     }
 
     fn behaviour(&self, _: &Home) -> Box<dyn Behaviour> {
-        let daily = DailyHours::new(self.hours_per_day.unwrap_or(BLIND_HOURS), None, None);
+        let daily = DailyHours::new(self.hours_per_day.unwrap_or(BLIND_TIME.in_hours()), None, None);
         Box::new(Fan { settings: self.clone(), daily, habit: Habit::default(), clearing: false })
     }
 }

@@ -1,9 +1,11 @@
 //! Whether a load with its own thermostat draws power behind a relay that measures nothing, from steps on the mains.
 
-use mahas_protocol::Watts;
+use std::time::Duration;
+
+use mahas_protocol::{InHours, Watts};
 
 /// A level counts once it has held this long, which outlasts a meter that reports once a minute.
-const STEADY_HOURS: f64 = 80.0 / 3600.0;
+const STEADY_AFTER: Duration = Duration::from_secs(80);
 /// A level holds while it stays within this share of the load.
 const STEADY_SHARE: f64 = 0.1;
 /// A step is the load's own if it is within this share of its rating.
@@ -73,8 +75,8 @@ impl MainsStep {
         let held = self.candidate.filter(|(from_w, _)| (mains_w - from_w).abs() <= STEADY_SHARE * self.rating_w);
         let (from_w, held_hours) = held.map_or((mains_w, hours), |(from_w, so_far)| (from_w, so_far + hours));
         // A level that counts moves on with the house's slow changes.
-        self.candidate = Some((if held_hours >= STEADY_HOURS { mains_w } else { from_w }, held_hours));
-        if held_hours >= STEADY_HOURS && held.is_some() {
+        self.candidate = Some((if held_hours >= STEADY_AFTER.in_hours() { mains_w } else { from_w }, held_hours));
+        if held_hours >= STEADY_AFTER.in_hours() && held.is_some() {
             let switched = std::mem::take(&mut self.switched);
             match self.level_w.replace(mains_w).map(|before_w| mains_w - before_w) {
                 Some(step_w) if switched => self.on_switching(if closed { step_w } else { -step_w }),

@@ -1,9 +1,11 @@
 //! A quantity's usual profile over the day: the base load, the use of hot water, an appliance's habits.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use jiff::civil::Weekday;
 use jiff::tz::TimeZone;
-use mahas_protocol::hours_between;
+use mahas_protocol::{InHours, hours_between};
 use serde::{Deserialize, Serialize};
 
 const BINS: usize = 48;
@@ -13,9 +15,9 @@ const MEMORY_DAYS: f64 = 20.0;
 /// So many days of its own kind are needed before a weekday or weekend counts as half as different as it looks.
 const DAYS_TO_TRUST: f64 = 6.0;
 /// A longer one is a gap, and teaches nothing.
-const LONGEST_SAMPLE_HOURS: f64 = 3.0;
+const LONGEST_SAMPLE: Duration = Duration::from_hours(3);
 /// A bin counts once half of it was seen.
-const LEAST_SEEN_HOURS: f64 = 0.25;
+const LEAST_SEEN_TIME: Duration = Duration::from_mins(15);
 /// Fewer days show no variance worth the name.
 const LEAST_DAYS_FOR_SPREAD: f64 = 3.0;
 /// Habits are not punctual, so each half hour shares in its neighbours.
@@ -112,7 +114,7 @@ impl Profile {
         value: f64,
         learn: impl Fn(&mut Bin, usize, f64),
     ) {
-        if !(hours > 0.0 && hours <= LONGEST_SAMPLE_HOURS && value.is_finite()) {
+        if !(hours > 0.0 && hours <= LONGEST_SAMPLE.in_hours() && value.is_finite()) {
             return;
         }
         let mut from = end - jiff::SignedDuration::from_secs_f64(hours * 3600.0);
@@ -132,7 +134,7 @@ impl Profile {
     fn close(&mut self, zone: &TimeZone, learn: impl Fn(&mut Bin, usize, f64)) {
         let (number, integral, hours) = self.gathering;
         if let Ok(start) = Timestamp::from_second(number * BIN_SECONDS)
-            && hours > LEAST_SEEN_HOURS
+            && hours > LEAST_SEEN_TIME.in_hours()
         {
             let (bin, kind) = place(zone, start);
             learn(self.bins.entry(bin).or_default(), kind, integral / hours);

@@ -3,6 +3,9 @@
 //! The filter holds the room's constants beside its temperatures, so each reading corrects both, however coarse and
 //! irregular the readings are. Constants that must be positive are held as logarithms. Units: kW, kWh, K, hours.
 
+use std::time::Duration;
+
+use mahas_protocol::{Celsius, InHours, Kelvin};
 use nalgebra::{SMatrix, SVector};
 use serde::{Deserialize, Serialize};
 
@@ -31,32 +34,32 @@ const MOST_STEPS: f64 = 600.0;
 const ERROR_FOLLOWS: f64 = 0.05;
 
 /// The outside temperature at which labels give a heat pump's efficiency.
-pub const RATED_OUTSIDE_C: f64 = 7.0;
+pub const RATED_OUTSIDE_C: Celsius = Celsius(7.0);
 /// A coil starts to gather frost below this, and does so fully below the next.
-const FROSTING_C: f64 = 6.0;
-const FULLY_FROSTING_C: f64 = 2.0;
+const FROSTING_C: Celsius = Celsius(6.0);
+const FULLY_FROSTING_C: Celsius = Celsius(2.0);
 /// How long a passing gain lasts.
-pub const PASSING_HOURS: f64 = 0.75;
-const LONGEST_STEP_HOURS: f64 = 1.0 / 60.0;
+pub const PASSING_TIME: Duration = Duration::from_mins(45);
+const LONGEST_STEP: Duration = Duration::from_mins(1);
 /// Faster than this per hour and a step would be unstable; no room's air is.
 const FASTEST_RATE: f64 = 20.0;
 /// How long the outside takes to get through a wall.
-pub const WALL_HOURS: f64 = 3.0;
+pub const WALL_TIME: Duration = Duration::from_hours(3);
 /// The size of passing gains, as a share of the heater's output.
 const PASSING_SHARE: f64 = 0.02;
 /// How far the air wanders in an hour, in K: draughts, and whatever in the room is lighter than its mass.
 const AIR_WANDER: f64 = 0.2;
 /// Heaters and sensors both lag, so a switching reaches the air at a time that is unsure by this much. A filter that
 /// took those first minutes at their word would learn walls that hold far too little.
-const SWITCHING_HOURS: f64 = 3.0 / 60.0;
+const SWITCHING_TIME: Duration = Duration::from_mins(3);
 /// How far the air wanders in an hour while nobody knows what the heater gives, in K: too far to learn from.
 const UNKNOWN_HEAT_WANDER: f64 = 3.0;
 /// A reading this far off is an open door or a moved sensor, and teaches nothing about the room.
-const JUMP_K: f64 = 1.5;
+const JUMP_K: Kelvin = Kelvin(1.5);
 /// Any heater that is meant for its room can hold it this far above the outside.
-const LEAST_SIZING_K: f64 = 20.0;
+const LEAST_SIZING_K: Kelvin = Kelvin(20.0);
 /// With readings this far off on average, the model is no guide.
-const USELESS_ERROR_K: f64 = 0.6;
+const USELESS_ERROR_K: Kelvin = Kelvin(0.6);
 
 type State = SVector<f64, SIZE>;
 type Covariance = SMatrix<f64, SIZE, SIZE>;
@@ -76,7 +79,7 @@ pub struct Inputs {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Weather {
     pub outside_c: f64,
-    /// The outside's mean over the last [`WALL_HOURS`].
+    /// The outside's mean over the last [`WALL_TIME`].
     pub lagging_c: f64,
     pub sun_kw_m2: f64,
 }
@@ -178,7 +181,7 @@ fn prior(scale_kw: f64, temperature: f64) -> (State, State) {
 }
 
 fn frosting(outside_c: f64) -> f64 {
-    ((FROSTING_C - outside_c) / (FROSTING_C - FULLY_FROSTING_C)).clamp(0.0, 1.0)
+    ((FROSTING_C.0 - outside_c) / (FROSTING_C.0 - FULLY_FROSTING_C.0)).clamp(0.0, 1.0)
 }
 
 /// The temperatures and constants, without their uncertainty. Left to run by itself, it is a forecast.
@@ -211,7 +214,7 @@ impl Estimate {
 
     /// The heat that a heat pump really gives, as a share of what its label suggests.
     pub fn pump_share(&self, outside_c: f64) -> f64 {
-        (self.0[PUMP_SLOPE] * (outside_c - RATED_OUTSIDE_C) - self.0[DEFROST_LOSS] * frosting(outside_c)).exp()
+        (self.0[PUMP_SLOPE] * (outside_c - RATED_OUTSIDE_C.0) - self.0[DEFROST_LOSS] * frosting(outside_c)).exp()
     }
 
     /// K per hour, for air and mass.
@@ -233,13 +236,13 @@ impl Estimate {
     fn step(&mut self, hours: f64, (air_rate, mass_rate): (f64, f64)) {
         self.0[AIR] += air_rate * hours;
         self.0[MASS] += mass_rate * hours;
-        self.0[PASSING_GAIN] *= 1.0 - hours / PASSING_HOURS;
+        self.0[PASSING_GAIN] *= 1.0 - hours / PASSING_TIME.in_hours();
     }
 }
 
 fn steps(hours: f64) -> impl Iterator<Item = f64> {
-    let count = (hours / LONGEST_STEP_HOURS - 1e-6).ceil().min(MOST_STEPS);
-    std::iter::repeat_n((hours / count).min(LONGEST_STEP_HOURS), count as usize)
+    let count = (hours / LONGEST_STEP.in_hours() - 1e-6).ceil().min(MOST_STEPS);
+    std::iter::repeat_n((hours / count).min(LONGEST_STEP.in_hours()), count as usize)
 }
 
 impl RoomModel {
@@ -260,13 +263,14 @@ impl RoomModel {
 
     /// Whether it at least foresees the next reading.
     pub fn is_trusted(&self) -> bool {
-        self.error.sqrt() < USELESS_ERROR_K
+        self.error.sqrt() < USELESS_ERROR_K.0
     }
 
     pub fn advance(&mut self, hours: f64, inputs: Inputs) {
         let heat_kw = inputs.heat_kw + inputs.pumped_kw;
         let switched_kw = heat_kw - std::mem::replace(&mut self.last_heat_kw, heat_kw);
-        self.covariance[(AIR, AIR)] += (switched_kw * SWITCHING_HOURS / self.state[LN_AIR_CAPACITY].exp()).powi(2);
+        self.covariance[(AIR, AIR)] +=
+            (switched_kw * SWITCHING_TIME.in_hours() / self.state[LN_AIR_CAPACITY].exp()).powi(2);
         steps(hours).for_each(|hours| self.step(hours, inputs));
     }
 
@@ -286,7 +290,7 @@ impl RoomModel {
             (AIR, LN_COUPLING, -stored * per_air),
             (AIR, LN_LOSS, -lost * per_air),
             (AIR, SUN_TO_AIR, inputs.weather.sun_kw_m2 * per_air),
-            (AIR, PUMP_SLOPE, pumped * (inputs.weather.outside_c - RATED_OUTSIDE_C) * per_air),
+            (AIR, PUMP_SLOPE, pumped * (inputs.weather.outside_c - RATED_OUTSIDE_C.0) * per_air),
             (AIR, DEFROST_LOSS, -pumped * frosting(inputs.weather.outside_c) * per_air),
             (AIR, WALL_SHARE, room.loss * (inputs.weather.lagging_c - inputs.weather.outside_c) * per_air),
             (MASS, AIR, room.coupling * per_mass),
@@ -294,7 +298,7 @@ impl RoomModel {
             (MASS, LN_COUPLING, stored * per_mass),
             (MASS, LN_MASS_CAPACITY, -mass_rate),
             (MASS, SUN_TO_MASS, inputs.weather.sun_kw_m2 * per_mass),
-            (PASSING_GAIN, PASSING_GAIN, -1.0 / PASSING_HOURS),
+            (PASSING_GAIN, PASSING_GAIN, -1.0 / PASSING_TIME.in_hours()),
         ];
         // F P Fᵀ, where F is the identity plus these few slopes: once on the columns, then on those of the transpose.
         for _ in 0..2 {
@@ -305,7 +309,7 @@ impl RoomModel {
             self.covariance.transpose_mut();
         }
         let size = self.scale_kw;
-        let passing = PASSING_SHARE * size * (2.0 / PASSING_HOURS).sqrt();
+        let passing = PASSING_SHARE * size * (2.0 / PASSING_TIME.in_hours()).sqrt();
         let air = if inputs.guessed { UNKNOWN_HEAT_WANDER } else { AIR_WANDER };
         let wander = [
             air,
@@ -336,8 +340,8 @@ impl RoomModel {
     /// `noise` is how far off such a reading usually is, in K.
     pub fn correct(&mut self, reading: f64, noise: f64) {
         let missed = reading - self.state[AIR];
-        self.error += (missed.abs().min(JUMP_K).powi(2) - self.error) * ERROR_FOLLOWS;
-        if missed.abs() > JUMP_K {
+        self.error += (missed.abs().min(JUMP_K.0).powi(2) - self.error) * ERROR_FOLLOWS;
+        if missed.abs() > JUMP_K.0 {
             return self.restart_at(reading);
         }
         // A surprise beyond three sigma is believed less, so that one draught does not rewrite the walls.
@@ -364,7 +368,7 @@ impl RoomModel {
     pub fn assume_settled(&mut self) {
         self.state[MASS] = self.state[AIR];
         self.state[STEADY_GAIN] = self.state[STEADY_GAIN].max(0.0);
-        self.state[LN_LOSS] = self.state[LN_LOSS].min((self.scale_kw / LEAST_SIZING_K).ln());
+        self.state[LN_LOSS] = self.state[LN_LOSS].min((self.scale_kw / LEAST_SIZING_K.0).ln());
     }
 
     fn keep_physical(&mut self, reading: f64) {

@@ -1,23 +1,25 @@
 //! How well a room's model has foreseen the next hours lately, and so how boldly heat may be shifted.
 
-use mahas_protocol::Fixed;
+use std::time::Duration;
+
+use mahas_protocol::{Fixed, InHours, Kelvin};
 use serde::{Deserialize, Serialize};
 
 use super::room_model::{Estimate, Inputs};
 use crate::phrases::Reservation;
 
 /// About as far as heat is shifted.
-const TRIAL_HOURS: f64 = 3.0;
+const TRIAL: Duration = Duration::from_hours(3);
 /// Two days of trials make the record.
 const TRIALS_KEPT: f64 = 16.0;
 /// So that one unlucky first trial does not stop all shifting.
 const TRIALS_TO_CONDEMN: f64 = 3.0;
 /// Misses up to this are a household's usual noise.
-const USUAL_MISS_K: f64 = 0.5;
+const USUAL_MISS_K: Kelvin = Kelvin(0.5);
 /// At this, a plan is no better than a guess.
-const USELESS_MISS_K: f64 = 1.3;
+const USELESS_MISS_K: Kelvin = Kelvin(1.3);
 /// One party or airing counts no more than this.
-const LARGEST_MISS_K: f64 = 2.0;
+const LARGEST_MISS_K: Kelvin = Kelvin(2.0);
 /// A model that is never tried learns nothing, so an untried one is allowed this much.
 const FIRST_BOLDNESS: f64 = 0.3;
 /// Below this boldness the owner would notice the caution, and is told its cause.
@@ -43,9 +45,9 @@ impl Skill {
 
     /// `estimate` is the model's, with this reading taken in.
     pub fn observe(&mut self, reading: f64, estimate: Estimate) {
-        if let Some((forecast, _)) = self.trial.take_if(|(_, age)| *age >= TRIAL_HOURS) {
+        if let Some((forecast, _)) = self.trial.take_if(|(_, age)| *age >= TRIAL.in_hours()) {
             self.trials = (self.trials + 1.0).min(TRIALS_KEPT);
-            let miss = (reading - forecast.air()).abs().min(LARGEST_MISS_K);
+            let miss = (reading - forecast.air()).abs().min(LARGEST_MISS_K.0);
             self.mean_miss_k += (miss - self.mean_miss_k) / self.trials;
         }
         self.trial.get_or_insert((estimate, 0.0));
@@ -63,7 +65,7 @@ impl Skill {
     }
 
     fn accuracy(&self) -> f64 {
-        ((USELESS_MISS_K - self.mean_miss_k) / (USELESS_MISS_K - USUAL_MISS_K)).clamp(0.0, 1.0)
+        ((USELESS_MISS_K.0 - self.mean_miss_k) / (USELESS_MISS_K.0 - USUAL_MISS_K.0)).clamp(0.0, 1.0)
     }
 
     /// Why it is not bold, if it is not.
@@ -85,10 +87,10 @@ mod tests {
     fn after(trials: u32, miss: f64, guessed: bool) -> Skill {
         let (mut skill, start) = (Skill::default(), RoomModel::new(2.0, 20.0).estimate());
         let (inputs, mut end) = (Inputs { heat_kw: 1.0, guessed, ..Inputs::default() }, start);
-        end.advance(TRIAL_HOURS, inputs);
+        end.advance(TRIAL.in_hours(), inputs);
         skill.observe(20.0, start);
         for _ in 0..trials {
-            skill.advance(TRIAL_HOURS, inputs);
+            skill.advance(TRIAL.in_hours(), inputs);
             skill.observe(end.air() + miss, start);
         }
         skill

@@ -2,36 +2,39 @@
 //!
 //! Temperatures are as for heating: when cooling, the caller negates them.
 
+use std::time::Duration;
+
+use mahas_protocol::{Celsius, InHours, Kelvin, Watts};
 use serde::{Deserialize, Serialize};
 
 /// Thermostats call for their backup heater some 1.1 to 2 K below the set-point.
-const USUAL_BACKUP_GAP_K: f64 = 1.5;
+const USUAL_BACKUP_GAP_K: Kelvin = Kelvin(1.5);
 /// Covers a sensor's resolution, and the fall of the room while a compressor starts.
-const BACKUP_MARGIN_K: f64 = 0.25;
+const BACKUP_MARGIN_K: Kelvin = Kelvin(0.25);
 /// At a smaller gap many thermostats do not start at all.
-const LEAST_GAP_K: f64 = 1.0;
+const LEAST_GAP_K: Kelvin = Kelvin(1.0);
 /// Beyond this gap, steps gain nothing.
-const MOST_GAP_K: f64 = 3.0;
+const MOST_GAP_K: Kelvin = Kelvin(3.0);
 /// A backup heater that comes on at a smaller gap does so to defrost.
-const LEAST_BACKUP_GAP_K: f64 = 0.8;
+const LEAST_BACKUP_GAP_K: Kelvin = Kelvin(0.8);
 /// The smallest backup heaters, in kW. No compressor that has been running steps up by as much at once.
-const LEAST_BACKUP_KW: f64 = 1.5;
+const LEAST_BACKUP: Watts = Watts::new(1500);
 /// Backup heaters are commonly locked out in milder weather, so a large gap then proves nothing.
-const BACKUP_ALLOWED_BELOW_C: f64 = 2.0;
+const BACKUP_ALLOWED_BELOW_C: Celsius = Celsius(2.0);
 /// A compressor has reached its speed after this long.
-const STARTING_HOURS: f64 = 0.05;
+const STARTING_TIME: Duration = Duration::from_mins(3);
 /// From this gap a controller gives all that it will.
-const CALLING_GAP_K: f64 = 0.6;
+const CALLING_GAP_K: Kelvin = Kelvin(0.6);
 /// Less than this share of the rating is standby.
 const RUNNING_SHARE: f64 = 0.08;
 /// An offset up to this comes from a dead band. More is a probe that reads differently from the room's sensor.
-const DEAD_BAND_K: f64 = 0.5;
+const DEAD_BAND_K: Kelvin = Kelvin(0.5);
 /// A probe on a radiator reads warm.
-const LOWEST_OFFSET_K: f64 = -4.0;
+const LOWEST_OFFSET_K: Kelvin = Kelvin(-4.0);
 /// A room far above its set-point is warmed by something else.
-const HIGHEST_OFFSET_K: f64 = 1.0;
+const HIGHEST_OFFSET_K: Kelvin = Kelvin(1.0);
 /// The room has got to a new set-point, and been round a cycle, after this long.
-const SETTLING_HOURS: f64 = 1.0;
+const SETTLING_TIME: Duration = Duration::from_hours(1);
 /// Between these duties the controller is regulating: neither flat out nor idle.
 const REGULATING_DUTY: std::ops::Range<f64> = 0.1..0.85;
 /// A compressor never raises its power by this share at a stroke.
@@ -41,12 +44,12 @@ const BEYOND_COMPRESSOR: f64 = 1.3;
 /// Of the way to a gap at which the backup heater came on.
 const MENDED_SHARE: f64 = 0.5;
 /// A backup heater that is going to come in has done so by then.
-const BACKUP_DELAY_HOURS: f64 = 0.25;
+const BACKUP_DELAY: Duration = Duration::from_mins(15);
 /// The room is steady while its means over these times agree within so much.
 const STEADY_MEMORIES: [Duration; 2] = [Duration::from_mins(30), Duration::from_mins(90)];
-const STEADY_K: f64 = 0.15;
-const OFFSET_MEMORY_HOURS: f64 = 4.0;
-const POWER_MEMORY_HOURS: f64 = 2.0;
+const STEADY_K: Kelvin = Kelvin(0.15);
+const OFFSET_MEMORY: Duration = Duration::from_hours(4);
+const POWER_MEMORY: Duration = Duration::from_hours(2);
 
 /// One stretch of time under a set-point, with the room's temperature measured.
 #[derive(Clone, Copy, Debug)]
@@ -90,7 +93,7 @@ fn follow(mean: &mut f64, value: f64, hours: f64, memory_hours: f64) {
 
 impl ThermostatResponse {
     pub fn new(rating_kw: f64) -> Self {
-        Self { rating_kw, offset: 0.0, full_kw: rating_kw, backup_gap: USUAL_BACKUP_GAP_K, recent: Recent::default() }
+        Self { rating_kw, offset: 0.0, full_kw: rating_kw, backup_gap: USUAL_BACKUP_GAP_K.0, recent: Recent::default() }
     }
 
     /// What was learned under another rating was another machine.
@@ -108,17 +111,17 @@ impl ThermostatResponse {
 
     /// The room's temperature as the device feels it.
     pub fn felt(&self, level: f64) -> f64 {
-        level - self.offset + self.offset.clamp(-DEAD_BAND_K, DEAD_BAND_K)
+        level - self.offset + self.offset.clamp(-DEAD_BAND_K.0, DEAD_BAND_K.0)
     }
 
     /// The gap that the compressor answers alone.
     pub fn safe_gap(&self) -> f64 {
-        (self.backup_gap - BACKUP_MARGIN_K).clamp(LEAST_GAP_K, MOST_GAP_K)
+        (self.backup_gap - BACKUP_MARGIN_K.0).clamp(LEAST_GAP_K.0, MOST_GAP_K.0)
     }
 
     /// The gap at which it calls a backup heater, in weather in which that is surely allowed.
     pub fn backup_gap(&self, outside_c: f64) -> Option<f64> {
-        (outside_c < BACKUP_ALLOWED_BELOW_C).then_some(self.backup_gap)
+        (outside_c < BACKUP_ALLOWED_BELOW_C.0).then_some(self.backup_gap)
     }
 
     /// For how long it has been drawing, if it is measured to.
@@ -151,21 +154,21 @@ impl ThermostatResponse {
         if recent.backup.is_some() {
             return;
         }
-        let stepped =
-            recent.running_hours >= STARTING_HOURS && kw - recent.kw >= recent.kw.max(LEAST_BACKUP_KW) * BACKUP_STEP;
-        let beyond = kw >= (BEYOND_COMPRESSOR * self.rating_kw).max(self.rating_kw + LEAST_BACKUP_KW);
-        if stepped && kw > self.full_kw + LEAST_BACKUP_KW / 2.0 || beyond {
+        let stepped = recent.running_hours >= STARTING_TIME.in_hours()
+            && kw - recent.kw >= recent.kw.max(LEAST_BACKUP.kw()) * BACKUP_STEP;
+        let beyond = kw >= (BEYOND_COMPRESSOR * self.rating_kw).max(self.rating_kw + LEAST_BACKUP.kw());
+        if stepped && kw > self.full_kw + LEAST_BACKUP.kw() / 2.0 || beyond {
             let compressor_kw = if stepped { recent.kw.max(self.full_kw) } else { self.full_kw };
             recent.backup = Some((compressor_kw, (compressor_kw + kw) / 2.0));
             // It comes on at or before this gap. Being wrong on the high side is dear, so that is mended faster.
-            if (LEAST_BACKUP_GAP_K..self.backup_gap).contains(&gap) {
+            if (LEAST_BACKUP_GAP_K.0..self.backup_gap).contains(&gap) {
                 self.backup_gap += (gap - self.backup_gap) * MENDED_SHARE;
             }
         } else if gap > self.backup_gap
-            && seen.outside_c < BACKUP_ALLOWED_BELOW_C
-            && recent.running_hours > BACKUP_DELAY_HOURS
+            && seen.outside_c < BACKUP_ALLOWED_BELOW_C.0
+            && recent.running_hours > BACKUP_DELAY.in_hours()
         {
-            follow(&mut self.backup_gap, gap.min(MOST_GAP_K), seen.hours, POWER_MEMORY_HOURS);
+            follow(&mut self.backup_gap, gap.min(MOST_GAP_K.0), seen.hours, POWER_MEMORY.in_hours());
         }
     }
 
@@ -173,11 +176,11 @@ impl ThermostatResponse {
         let recent = &mut self.recent;
         let running = kw > RUNNING_SHARE * self.rating_kw;
         (recent.kw, recent.running_hours) = (kw, if running { recent.running_hours + hours } else { 0.0 });
-        if recent.running_hours >= STARTING_HOURS
+        if recent.running_hours >= STARTING_TIME.in_hours()
             && recent.backup.is_none()
-            && (gap >= CALLING_GAP_K || kw > self.full_kw)
+            && (gap >= CALLING_GAP_K.0 || kw > self.full_kw)
         {
-            follow(&mut self.full_kw, kw.min(self.rating_kw), hours, POWER_MEMORY_HOURS);
+            follow(&mut self.full_kw, kw.min(self.rating_kw), hours, POWER_MEMORY.in_hours());
         }
     }
 
@@ -196,12 +199,12 @@ impl ThermostatResponse {
         let regulating = if seen.measured_kw.is_some() {
             REGULATING_DUTY.contains(&recent.duty)
         } else {
-            (levels[0] - levels[1]).abs() < STEADY_K && recent.duty > REGULATING_DUTY.start
+            (levels[0] - levels[1]).abs() < STEADY_K.0 && recent.duty > REGULATING_DUTY.start
         };
-        if regulating && recent.unchanged_hours >= SETTLING_HOURS && recent.backup.is_none() {
+        if regulating && recent.unchanged_hours >= SETTLING_TIME.in_hours() && recent.backup.is_none() {
             let offset = seen.level - seen.setpoint;
-            if offset <= HIGHEST_OFFSET_K {
-                follow(&mut self.offset, offset.max(LOWEST_OFFSET_K), seen.hours, OFFSET_MEMORY_HOURS);
+            if offset <= HIGHEST_OFFSET_K.0 {
+                follow(&mut self.offset, offset.max(LOWEST_OFFSET_K.0), seen.hours, OFFSET_MEMORY.in_hours());
             }
         }
     }

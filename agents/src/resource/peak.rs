@@ -1,12 +1,13 @@
 //! Capacity tariffs: the mean import of each metering window, and the peak that this month's bill already holds.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::status::PeakStanding;
-use mahas_protocol::{Kwh, Watts, hours_between};
+use mahas_protocol::{InHours, Kwh, Watts, hours_between};
 use serde::{Deserialize, Serialize};
 
 use super::capacity::{PeakScheme, PeakSettings};
@@ -16,13 +17,13 @@ const AIM: f64 = 0.97;
 /// Spare energy is spread over this share of the time left, so that whole heaters get to run.
 const SPENDING_SHARE: f64 = 0.7;
 /// Beyond this, the last power says nothing about a gap in the readings.
-const LONGEST_GAP_HOURS: f64 = 0.25;
+const LONGEST_GAP: Duration = Duration::from_mins(15);
 /// Readings closer than this tell the energy between them better than a counter, which may tick only once an hour.
-const SHORTEST_GAP_HOURS: f64 = 1.0 / 60.0;
+const SHORTEST_GAP: Duration = Duration::from_mins(1);
 /// A counter that gives a mean power outside this has been reset, or has dropped out for a while.
 const COUNTED_KW: std::ops::Range<f64> = 1e-3..100.0;
-/// What starts stays on for its minimum time, so spare energy is not spent faster than in these hours.
-const SHORTEST_RUN_HOURS: f64 = 3.0 / 60.0;
+/// What starts stays on for its minimum time, so spare energy is not spent faster than in this time.
+const SHORTEST_RUN: Duration = Duration::from_mins(3);
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Sample {
@@ -56,7 +57,7 @@ struct SinceTick {
 impl SinceTick {
     /// Takes the next stretch between two readings. If that is a gap, returns its mean power as far as the counter tells.
     fn gap_kw(&mut self, hours: f64, last: Watts, step_kwh: Option<f64>) -> Option<f64> {
-        let is_gap = hours > SHORTEST_GAP_HOURS;
+        let is_gap = hours > SHORTEST_GAP.in_hours();
         if is_gap {
             self.gap_hours += hours;
         } else {
@@ -102,7 +103,7 @@ impl PeakTracker {
         }
         let step_kwh = counter_kwh.zip(last.counter_kwh).map(|(now, before)| now.0 - before.0);
         let counted = self.record.since_tick.gap_kw(hours, last.import_w, step_kwh);
-        let kw = counted.unwrap_or(if hours <= LONGEST_GAP_HOURS { last.import_w.kw() } else { 0.0 });
+        let kw = counted.unwrap_or(if hours <= LONGEST_GAP.in_hours() { last.import_w.kw() } else { 0.0 });
         let mut from = last.at;
         while self.window_end(from) <= at {
             let end = self.window_end(from);
@@ -191,7 +192,7 @@ impl PeakTracker {
         // Whatever runs at the very end also runs into the next window.
         base.max(Watts::ZERO)
             + Watts::from_kw(
-                spare_kwh / (left * SPENDING_SHARE).max(left.clamp(SHORTEST_GAP_HOURS, SHORTEST_RUN_HOURS)),
+                spare_kwh / (left * SPENDING_SHARE).max(left.clamp(SHORTEST_GAP.in_hours(), SHORTEST_RUN.in_hours())),
             )
     }
 }

@@ -7,7 +7,9 @@ use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::forecast::{Feed, Forecast, TariffPoint};
 use mahas_protocol::savings::{Comparison, Entry, INTERVAL, Saving, Statement, interval_of};
 use mahas_protocol::status::{DRY_RUN, Presence, Status};
-use mahas_protocol::{AgentId, BadMessage, Context, Instant, Memory, Message, Node, Now, Topic, Watts, earliest};
+use mahas_protocol::{
+    AgentId, BadMessage, Context, InHours, Instant, Memory, Message, Node, Now, Topic, Watts, earliest,
+};
 
 use super::accounts::{Accounts, Trade};
 
@@ -65,7 +67,7 @@ impl Accountant {
     fn count(&mut self, now: Instant) {
         let Some((flow, interval)) = self.flow.as_mut().zip(self.intervals.back_mut()) else { return };
         // A host that has slept knows nothing of the time since.
-        let hours = (now.min(interval.end) - std::mem::replace(&mut flow.since, now)).as_secs_f64() / 3600.0;
+        let hours = (now.min(interval.end) - std::mem::replace(&mut flow.since, now)).in_hours();
         if hours > 0.0 {
             interval.hours += hours;
             interval.net_kwh += flow.power.kw() * hours;

@@ -7,7 +7,7 @@ use mahas_protocol::{AgentId, Kwh, Money};
 use serde::{Deserialize, Serialize};
 
 /// Less than this is rounding.
-const NOTHING_KWH: f64 = 1e-6;
+const NOTHING_KWH: Kwh = Kwh(1e-6);
 /// Of what passes through a battery: its losses are as configured, and its inverter's timing is not known.
 const BATTERY_MARGIN: f64 = 0.04;
 
@@ -31,7 +31,7 @@ impl Trade {
 
     /// The mean price of `more_kwh` on top. With one price for all, the agents' savings add up to the house's.
     fn price_of(&self, more_kwh: f64) -> f64 {
-        let more_kwh = if more_kwh.abs() < NOTHING_KWH { NOTHING_KWH } else { more_kwh };
+        let more_kwh = if more_kwh.abs() < NOTHING_KWH.0 { NOTHING_KWH.0 } else { more_kwh };
         (self.bill(self.net_kwh + more_kwh) - self.bill(self.net_kwh)) / more_kwh
     }
 }

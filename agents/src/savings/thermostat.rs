@@ -3,15 +3,18 @@
 //! Only the difference between the two is modelled. Weather, sun, people and showers act on both alike and drop out, so
 //! they need not be known, and what is left is the heat that each is given and what being warmer loses.
 
+use std::time::Duration;
+
+use mahas_protocol::InHours;
 use serde::{Deserialize, Serialize};
 
-const LONGEST_STEP_HOURS: f64 = 1.0 / 60.0;
+const LONGEST_STEP: Duration = Duration::from_mins(1);
 /// After a longer step the host has slept.
 const MOST_STEPS: f64 = 60.0;
 /// A controller's own setting is believed after this much undisturbed running.
-const OWN_SETTING_PROOF_HOURS: f64 = 2.0;
+const OWN_SETTING_PROOF: Duration = Duration::from_hours(2);
 /// It is the mean level over this much of it.
-const OWN_SETTING_MEMORY_HOURS: f64 = 24.0;
+const OWN_SETTING_MEMORY: Duration = Duration::from_hours(24);
 
 /// The real room or tank now. Levels are as for heating: when cooling, they are negated. Units: kW, kWh, K.
 #[derive(Clone, Copy, Debug)]
@@ -79,20 +82,20 @@ impl Difference {
         match real.setting {
             Setting::At(level) => return Some(level),
             Setting::Own { is_left_alone: true } => {
-                *seen_hours = (*seen_hours + hours).min(OWN_SETTING_MEMORY_HOURS.max(hours));
+                *seen_hours = (*seen_hours + hours).min(OWN_SETTING_MEMORY.in_hours().max(hours));
                 *mean += (real.level - *mean) * hours / *seen_hours;
             }
             Setting::Own { is_left_alone: false } => {}
         }
-        (*seen_hours >= OWN_SETTING_PROOF_HOURS).then_some(*mean)
+        (*seen_hours >= OWN_SETTING_PROOF.in_hours()).then_some(*mean)
     }
 
     pub fn advance(&mut self, real: &Thermostat, hours: f64) -> Outcome {
         let Some(setting) = self.setting(real, hours) else { return Outcome::default() };
         let (mass_capacity, coupling) = real.mass.unwrap_or((real.capacity, 0.0));
         self.backup_kw = self.backup_kw.max(real.backup_kw);
-        let steps = (hours / LONGEST_STEP_HOURS).ceil().min(MOST_STEPS);
-        let (hours, mut outcome) = ((hours / steps).min(LONGEST_STEP_HOURS), Outcome::default());
+        let steps = (hours / LONGEST_STEP.in_hours()).ceil().min(MOST_STEPS);
+        let (hours, mut outcome) = ((hours / steps).min(LONGEST_STEP.in_hours()), Outcome::default());
         for _ in 0..steps as usize {
             let level = real.level + self.level;
             let is_cold = level < setting - real.swing / 2.0;

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use mahas_protocol::Instant;
+use mahas_protocol::{Instant, Watts};
 
 use crate::report::{Flows, Report};
 
 /// The parts of one measurement come within this time.
 pub(crate) const SAME_FRAME: Duration = Duration::from_secs(1);
 /// With a poor power factor, or on a grid without neutral, currents stand for up to twice the power, and this besides.
-const IDLE_CURRENTS_W: f64 = 1000.0;
+const IDLE_CURRENTS: Watts = Watts::new(1000);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Currents {
@@ -55,7 +55,7 @@ impl Currents {
     /// Those that add up to the total best, unless it is an import that explains the currents well enough.
     fn directions(&self, net: f64) -> [bool; 3] {
         let sum = |exporting: [bool; 3]| self.signed(exporting).into_iter().flatten().sum::<f64>();
-        if net >= 0.0 && sum([false; 3]) <= 2.0 * net + IDLE_CURRENTS_W {
+        if net >= 0.0 && sum([false; 3]) <= 2.0 * net + IDLE_CURRENTS.as_f64() {
             return [false; 3];
         }
         let ways = (0..8).map(|bits: u8| [0, 1, 2].map(|phase| bits >> phase & 1 == 1));

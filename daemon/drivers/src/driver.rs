@@ -22,7 +22,7 @@ use crate::timing::first_after;
 const PARKED: &str = "parked";
 /// No plug carries this much; a 16-bit error value says more.
 const MOST_THROUGH_A_SWITCH: Watts = Watts::new(25_000);
-/// A switch that drives a contactor may meter a load that is larger than any plug's.
+/// A larger load, as behind a contactor, is believed up to this many times its rating.
 const MOST_RATINGS_THROUGH_A_SWITCH: f64 = 3.0;
 
 pub(crate) struct Driver {

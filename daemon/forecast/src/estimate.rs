@@ -1,21 +1,23 @@
 //! Guesses the prices that are not published yet: the usual price for that hour and kind of day, plus the latest
 //! departure from it, which fades.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use mahas_protocol::forecast::{Forecast, TariffPoint};
-use mahas_protocol::hours_between;
+use mahas_protocol::{InHours, hours_between};
 
 use crate::series::{HISTORY_H, firm, gaps, hour_of, price, shift};
 
 /// Prices drift with the season, so a week-old one counts half.
-const HALF_LIFE_H: f64 = 7.0 * 24.0;
+const HALF_LIFE: Duration = Duration::from_hours(7 * 24);
 /// What a weekday counts for in the usual weekend, and the other way round.
 const OTHER_KIND_OF_DAY: f64 = 0.1;
 /// Wind and fuel prices move whole days: this much of the last day's departure carries on.
 const DAY_CARRIED: f64 = 0.6;
-const DAY_FADES_H: f64 = 48.0;
-const HOUR_FADES_H: f64 = 12.0;
+const DAY_FADING_TIME: Duration = Duration::from_hours(48);
+const HOUR_FADING_TIME: Duration = Duration::from_hours(12);
 
 /// Points for each gap that `points` leave in a span, or none if no price was ever known.
 pub fn fill(points: &[TariffPoint], timezone: &TimeZone, from: Timestamp, until: Timestamp) -> Vec<TariffPoint> {
@@ -72,7 +74,7 @@ impl<'a> Model<'a> {
             let alike = hours.iter().filter(|(_, slot, _)| hour.is_none_or(|hour| hour == slot.hour));
             let weighed = alike.map(|&(time, slot, price)| {
                 let kind = if slot.weekend == weekend { 1.0 } else { OTHER_KIND_OF_DAY };
-                (price, kind * 0.5f64.powf(hours_between(time, latest) / HALF_LIFE_H))
+                (price, kind * 0.5f64.powf(hours_between(time, latest) / HALF_LIFE.in_hours()))
             });
             middle_mean(weighed.collect())
         };
@@ -95,7 +97,7 @@ impl<'a> Model<'a> {
         let day = &before[before.len().saturating_sub(24)..];
         let last_day = DAY_CARRIED * day.iter().map(|(_, departure)| departure).sum::<f64>() / day.len() as f64;
         let fade = |hours: f64| (-hours_between(latest, hour) / hours).exp();
-        usual + last_day * fade(DAY_FADES_H) + (last_hour - last_day) * fade(HOUR_FADES_H)
+        usual + last_day * fade(DAY_FADING_TIME.in_hours()) + (last_hour - last_day) * fade(HOUR_FADING_TIME.in_hours())
     }
 }
 

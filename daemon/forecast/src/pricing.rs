@@ -1,11 +1,12 @@
 //! From a source's prices to what the home pays and is paid.
 
 use std::fmt;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
 use mahas_protocol::forecast::{Forecast, TariffPoint};
-use mahas_protocol::{Home, Invalid, Price, hours_between};
+use mahas_protocol::{Home, InHours, Invalid, Price, hours_between};
 
 use crate::calendar::{Period, Rates};
 use crate::chain::Finish;
@@ -26,7 +27,7 @@ const HIGHEST_SPIKE_EUROS: f64 = 10.0;
 /// Australia's market is capped at about 20 dollars a kWh, and New Zealand's scarcity prices are as high.
 const HIGHEST_PACIFIC_SPIKE: f64 = 30.0;
 /// Unusual prices that last longer than this, and for most of a series, are no spike.
-const LONGEST_SPIKE_H: f64 = 12.0;
+const LONGEST_SPIKE: Duration = Duration::from_hours(12);
 
 /// Catches a series in cents or per MWh, and lets a real spike pass.
 pub fn check_unit(points: &[TariffPoint], home: &Home) -> Result<(), String> {
@@ -38,7 +39,7 @@ pub fn check_unit(points: &[TariffPoint], home: &Home) -> Result<(), String> {
     };
     let unusual = || points.iter().filter(|point| size(point) > home.dearest_usual_price().0);
     let unusual_h: f64 = unusual().map(hours).sum();
-    let lasts = unusual_h > LONGEST_SPIKE_H.max(points.iter().map(hours).sum::<f64>() / 2.0);
+    let lasts = unusual_h > LONGEST_SPIKE.in_hours().max(points.iter().map(hours).sum::<f64>() / 2.0);
     let Some(slip) = unusual().find(|point| lasts || size(point) > highest) else { return Ok(()) };
     let refusal = home.check_price(Price(size(slip)), "");
     refusal.map_err(|fault| format!("the point at {} has a price of {}: {}", slip.start, size(slip), fault.problem))

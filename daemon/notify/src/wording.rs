@@ -1,10 +1,11 @@
 //! Notices in the home's language. The texts are in `notify.ftl`, among the page's.
 
 use std::cell::OnceCell;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::dispatch::{Order, OrderStatus};
-use mahas_protocol::{Fixed, Home, Money, Phrased, Say, Words};
+use mahas_protocol::{Fixed, Home, InHours, Money, Phrased, Say, Words};
 use mahas_store::Savings;
 use mahas_web::{Language, Translator};
 
@@ -16,7 +17,7 @@ const LONGEST_TEXT: usize = 500;
 /// A message that has waited this long says when it was made.
 const LATE_AFTER: SignedDuration = SignedDuration::from_mins(5);
 /// A week with a change of the clocks is an hour short.
-const WHOLE_WEEK_HOURS: f64 = 160.0;
+const WHOLE_WEEK: Duration = Duration::from_hours(160);
 
 pub struct Wording<'a> {
     language: Language,
@@ -79,7 +80,8 @@ impl<'a> Wording<'a> {
             (house.supplied_kwh.0 > 0.0).then(|| self.text("notify-week-supplied", &[("energy", &house.supplied_kwh)])),
             house.cost.map(|cost| self.text("notify-week-cost", &[("money", &amount(cost))])),
             saving,
-            (house.saving.is_some() && week.hours < WHOLE_WEEK_HOURS).then(|| hours("notify-week-partial", week.hours)),
+            (house.saving.is_some() && week.hours < WHOLE_WEEK.in_hours())
+                .then(|| hours("notify-week-partial", week.hours)),
             (week.watch_only_hours >= 1.0).then(|| hours("notify-week-watched", week.watch_only_hours)),
         ];
         self.notice(Event::WeeklySummary, self.text("notify-week", &[("monday", &week.start)]), joined(parts))

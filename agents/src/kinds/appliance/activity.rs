@@ -1,13 +1,15 @@
 //! Tells a programme's work from the short turns of the drum with which a dryer keeps its load from creasing.
 
-use mahas_protocol::Watts;
+use std::time::Duration;
+
+use mahas_protocol::{InHours, Watts};
 
 /// A motor alone stays below this share of the rating.
 const MOTOR_SHARE: f64 = 1.0 / 3.0;
 /// No turn against creasing lasts this long.
-const LONGEST_TURN_HOURS: f64 = 150.0 / 3600.0;
+const LONGEST_TURN: Duration = Duration::from_secs(150);
 /// A washer's drum reverses with shorter rests than this, so its turns add up.
-const SHORTEST_REST_HOURS: f64 = 90.0 / 3600.0;
+const SHORTEST_REST: Duration = Duration::from_secs(90);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Activity {
@@ -23,7 +25,7 @@ impl Activity {
             (self.busy_hours, self.resting_hours) = (self.busy_hours + hours, 0.0);
         } else {
             self.resting_hours += hours;
-            if self.resting_hours > SHORTEST_REST_HOURS {
+            if self.resting_hours > SHORTEST_REST.in_hours() {
                 self.busy_hours = 0.0;
             }
         }
@@ -31,7 +33,7 @@ impl Activity {
 
     /// Whether a draw above standby is more than a turn of the drum.
     pub fn is_work(&self, power: Watts, rating: Watts) -> bool {
-        power > rating.scaled(MOTOR_SHARE) || self.busy_hours > LONGEST_TURN_HOURS
+        power > rating.scaled(MOTOR_SHARE) || self.busy_hours > LONGEST_TURN.in_hours()
     }
 
     /// Whether what it does now began this instant, after so long a rest.

@@ -9,12 +9,14 @@ mod programme;
 mod reporting;
 mod settings;
 
+use std::time::Duration;
+
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::{self, Due, Sequence, Slot};
 use mahas_protocol::control::WishKind;
 use mahas_protocol::device::DeviceSet;
 use mahas_protocol::dispatch::{Order, OrderNumber, OrderStatus};
-use mahas_protocol::{AlarmKind, emergency};
+use mahas_protocol::{AlarmKind, InHours, emergency};
 use mahas_protocol::{Context, Memory, Money, Now, Satisfaction, Watts, hours_between};
 use serde::{Deserialize, Serialize};
 
@@ -32,9 +34,9 @@ use crate::savings::{Baseline, Work};
 /// Two minutes, less the time that a plug may take to report the start and to open.
 const PAUSE_WITHIN: SignedDuration = SignedDuration::from_secs(45);
 /// An order and a start this close together are one job.
-const SAME_JOB_HOURS: f64 = 10.0 / 60.0;
+const SAME_JOB_WITHIN: Duration = Duration::from_mins(10);
 /// Kept in hand before a deadline, for waiting until others have released the power.
-const SPARE_HOURS: f64 = 0.5;
+const SPARE_TIME: Duration = Duration::from_mins(30);
 /// Each hour of waiting must save this share of `worth`, so that nothing is paused for a trifle.
 const PATIENCE_COST: f64 = 0.002;
 /// A dryer that has not turned its drum for this long has been emptied.
@@ -43,13 +45,13 @@ const TUMBLING_ENDS: SignedDuration = SignedDuration::from_mins(30);
 const UNPOWERED_AT_FIRST: f64 = 60.0;
 const UNPOWERED_PER_HOUR: f64 = 200.0;
 /// A shorter delay is not worth cutting a machine's power.
-const LEAST_PAUSE_HOURS: f64 = 0.1;
+const LEAST_PAUSE: Duration = Duration::from_mins(6);
 /// After running so long it may have begun to heat or fill.
-const LATEST_CUT_HOURS: f64 = 1.5 / 60.0;
+const LATEST_CUT: Duration = Duration::from_secs(90);
 /// As a share of the usual one.
 const SHORTEST_PROGRAMME: f64 = 0.25;
 /// A machine takes a few minutes to go on when its power returns.
-const RESUMING_HOURS: f64 = 0.05;
+const RESUMING_TIME: Duration = Duration::from_mins(3);
 /// The satisfaction of a programme that is due and waits. In its last half hour of slack it comes to outrank everything
 /// that can be cut.
 const WAITING_EARLY: f64 = 40.0;
@@ -115,7 +117,7 @@ impl Appliance {
         let hours = |hours: f64| SignedDuration::from_secs_f64(hours * 3600.0);
         match Self::due(job, situation) {
             _ if situation.is_boosted() || situation.manual() == Some(true) => job.noticed,
-            Some(due) => due.finish_by - hours(self.hours() + SPARE_HOURS),
+            Some(due) => due.finish_by - hours(self.hours() + SPARE_TIME.in_hours()),
             None if job.order.is_some_and(|number| situation.orders.contains_key(&number)) => job.noticed,
             None => job.noticed + hours(self.settings.max_delay_min / 60.0),
         }
@@ -134,10 +136,10 @@ impl Appliance {
         match job.stage {
             Stage::Deciding if now.duration_since(job.noticed).abs() > PAUSE_WITHIN || latest <= now => Stage::Running,
             Stage::Deciding => planned
-                .filter(|&start| hours_between(now, start) > LEAST_PAUSE_HOURS)
+                .filter(|&start| hours_between(now, start) > LEAST_PAUSE.in_hours())
                 .map_or(Stage::Deciding, |start| Stage::Paused { start }),
             // The relay did not open in time, or has closed by its own timer. A late cut would be worse than none.
-            Stage::Paused { .. } if job.elapsed > LATEST_CUT_HOURS => Stage::Running,
+            Stage::Paused { .. } if job.elapsed > LATEST_CUT.in_hours() => Stage::Running,
             Stage::Paused { start } if start <= now && situation.granted > Some(Watts::ZERO) && !situation.running => {
                 Stage::Running
             }
@@ -228,7 +230,9 @@ impl Behaviour for Appliance {
         job.run.record(job.elapsed, power.kw() * hours);
         job.elapsed += hours;
         // What cannot be measured is taken to be at work, for as long as that is likely.
-        if working.unwrap_or(job.elapsed < longest && job.elapsed - job.resumed_at.unwrap_or(0.0) > RESUMING_HOURS) {
+        if working
+            .unwrap_or(job.elapsed < longest && job.elapsed - job.resumed_at.unwrap_or(0.0) > RESUMING_TIME.in_hours())
+        {
             job.stirred_until = job.elapsed;
             if working.is_none() || self.activity.is_work(power, situation.rating) {
                 job.worked_until = job.elapsed;
@@ -251,7 +255,7 @@ impl Behaviour for Appliance {
         let free = self.free_order(situation).map(|order| (order.number, order.placed));
         if let Some(job) = &mut self.kept.job {
             let joins = |&(_, placed): &(OrderNumber, Timestamp)| {
-                job.stage != Stage::Running || hours_between(job.noticed, placed) < SAME_JOB_HOURS
+                job.stage != Stage::Running || hours_between(job.noticed, placed) < SAME_JOB_WITHIN.in_hours()
             };
             if let Some((number, _)) =
                 free.filter(joins).filter(|_| job.order.is_none_or(|own| !situation.orders.contains_key(&own)))
@@ -360,7 +364,7 @@ impl Behaviour for Appliance {
         let paused = self.kept.job.as_ref().filter(|job| matches!(job.stage, Stage::Paused { .. }));
         let late = paused.map_or(0.0, |job| hours_between(self.latest_start(job, situation), situation.now.wall));
         let (action, reason) = self.words(situation);
-        doing(action, reason, 100.0 * (1.0 - late.max(0.0) / SPARE_HOURS))
+        doing(action, reason, 100.0 * (1.0 - late.max(0.0) / SPARE_TIME.in_hours()))
     }
 
     fn bid(&self, situation: &Situation, order: &Order) -> Result<Money, Refusal> {
@@ -371,7 +375,8 @@ impl Behaviour for Appliance {
             .map(|(plan, _)| plan.cost_of_more(now, deadline, kwh, Watts::from_kw(kwh / self.hours())));
         // A machine that someone has just loaded is the one that is meant.
         let loaded = self.kept.job.as_ref().is_some_and(|job| {
-            job.order.is_none() && (job.stage != Stage::Running || hours_between(job.noticed, now) < SAME_JOB_HOURS)
+            job.order.is_none()
+                && (job.stage != Stage::Running || hours_between(job.noticed, now) < SAME_JOB_WITHIN.in_hours())
         });
         let cost = planned.unwrap_or(kwh * situation.home.usual_price().0) * (1 + situation.orders.len()) as f64;
         Ok(Money(if loaded { cost.min(0.0) } else { cost }))

@@ -1,11 +1,13 @@
 //! The power profile of an appliance's programme, learned from its runs.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use mahas_protocol::anticipation::Slot;
-use mahas_protocol::{Watts, hours_between};
+use mahas_protocol::{InHours, Watts, hours_between};
 use serde::{Deserialize, Serialize};
 
-const STEP_HOURS: f64 = 5.0 / 60.0;
+const STEP: Duration = Duration::from_mins(5);
 /// A run is recorded for up to twelve hours.
 const MOST_STEPS: usize = 144;
 /// Until a run has been seen: the mean share of the rating, since only the heater draws all of it.
@@ -18,11 +20,11 @@ pub struct Programme(Vec<f64>);
 
 impl Programme {
     pub fn guess(rating: Watts, minutes: f64) -> Self {
-        Self(vec![rating.kw() * FIRST_SHARE * STEP_HOURS; (minutes / 60.0 / STEP_HOURS).ceil() as usize])
+        Self(vec![rating.kw() * FIRST_SHARE * STEP.in_hours(); (minutes / 60.0 / STEP.in_hours()).ceil() as usize])
     }
 
     pub fn hours(&self) -> f64 {
-        self.0.len() as f64 * STEP_HOURS
+        self.0.len() as f64 * STEP.in_hours()
     }
 
     pub fn kwh(&self) -> f64 {
@@ -30,7 +32,7 @@ impl Programme {
     }
 
     pub fn record(&mut self, elapsed_hours: f64, kwh: f64) {
-        let step = (elapsed_hours / STEP_HOURS) as usize;
+        let step = (elapsed_hours / STEP.in_hours()) as usize;
         if step < MOST_STEPS {
             self.0.resize(self.0.len().max(step + 1), 0.0);
             self.0[step] += kwh;
@@ -38,7 +40,7 @@ impl Programme {
     }
 
     pub fn cut_at(&mut self, hours: f64) {
-        self.0.truncate((hours / STEP_HOURS).ceil() as usize);
+        self.0.truncate((hours / STEP.in_hours()).ceil() as usize);
     }
 
     /// Moves towards a run. A longer one is adopted at once, since a deadline must allow for it.
@@ -52,7 +54,7 @@ impl Programme {
     }
 
     pub fn kwh_by(&self, hours: f64) -> f64 {
-        let steps = (hours / STEP_HOURS).max(0.0);
+        let steps = (hours / STEP.in_hours()).max(0.0);
         self.0.iter().take(steps as usize).sum::<f64>() + self.0.get(steps as usize).unwrap_or(&0.0) * steps.fract()
     }
 

@@ -1,7 +1,9 @@
 //! A battery with a set-point in watts. The plan says which way the house should trade with the grid; the meter says
 //! how much.
 
-use mahas_protocol::{AlarmKind, Doing, Fixed, Watts, emergency};
+use std::time::Duration;
+
+use mahas_protocol::{AlarmKind, Doing, Fixed, InHours, Watts, emergency};
 
 use super::{BALANCED, Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
 use crate::equipment::{Reaction, Situation, offer_of};
@@ -11,7 +13,7 @@ use crate::precedence::Precedence;
 /// Smaller corrections are not worth a command.
 const DEADBAND: Watts = Watts::new(30);
 /// Power tapers off so that the last of the room takes this long.
-const TAPER_HOURS: f64 = 2.0 / 60.0;
+const TAPER_TIME: Duration = Duration::from_mins(2);
 const RUNGS: i64 = 24;
 /// A battery within this share of its rating from its set-point has followed it.
 const FOLLOWED: f64 = 0.05;
@@ -31,7 +33,8 @@ fn own_share(situation: &Situation) -> f64 {
 impl Battery {
     /// The most that it can deliver without going below `floor`, as a negative power.
     fn deepest(&self, percent: f64, floor: f64) -> Watts {
-        -Watts::from_kw((percent - floor).max(0.0) / self.effects().1 / TAPER_HOURS).min(self.most_out(percent))
+        -Watts::from_kw((percent - floor).max(0.0) / self.effects().1 / TAPER_TIME.in_hours())
+            .min(self.most_out(percent))
     }
 
     fn wanted(&self, situation: &Situation, percent: f64) -> Watts {
@@ -55,7 +58,7 @@ impl Battery {
                 }
             }
         };
-        let fullest = Watts::from_kw((FULL_PERCENT - percent).max(0.0) / self.effects().0 / TAPER_HOURS);
+        let fullest = Watts::from_kw((FULL_PERCENT - percent).max(0.0) / self.effects().0 / TAPER_TIME.in_hours());
         let wanted = wanted.clamp(self.deepest(percent, self.floor()), fullest.min(self.most_in(percent)));
         match situation.granted {
             _ if wanted.abs() < DEADBAND => Watts::ZERO,

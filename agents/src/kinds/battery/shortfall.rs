@@ -1,6 +1,8 @@
 //! Notices a battery that does less than its set-point, as at a floor of its own, so that nothing counts on more.
 
-use mahas_protocol::Watts;
+use std::time::Duration;
+
+use mahas_protocol::{InHours, Watts};
 
 /// Smaller set-points are within an inverter's own deadband.
 const CLEAR: Watts = Watts::new(200);
@@ -8,12 +10,12 @@ const NOISE: Watts = Watts::new(100);
 /// Less than this share of the set-point falls short.
 const ENOUGH: f64 = 0.7;
 /// The slowest inverter has followed, and its meter has told, by then.
-const SETTLED_HOURS: f64 = 80.0 / 3600.0;
+const SETTLED_AFTER: Duration = Duration::from_secs(80);
 /// One that lets go of a set-point that it has had for longer needs only a second report.
-const LET_GO_HOURS: f64 = 4.0 / 3600.0;
+const LET_GO_AFTER: Duration = Duration::from_secs(4);
 /// It is tried again after the first of these, and ever more rarely if it falls short at the same charge again.
-const FIRST_HOURS: f64 = 1.0;
-const LONGEST_HOURS: f64 = 7.0 * 24.0;
+const FIRST_RETRY: Duration = Duration::from_hours(1);
+const RAREST_RETRY: Duration = Duration::from_hours(7 * 24);
 const GROWTH: f64 = 4.0;
 /// Charges this close, in percent, are the same.
 const SAME_CHARGE: f64 = 2.0;
@@ -52,12 +54,18 @@ impl Shortfall {
         let is_rising = measured > std::mem::replace(&mut self.measured, measured) + NOISE;
         let is_short = measured < told.scaled(ENOUGH) - NOISE && !is_rising;
         self.short_hours = if is_short { self.short_hours + hours } else { 0.0 };
-        if self.short_hours > if self.steady_hours > SETTLED_HOURS { LET_GO_HOURS } else { SETTLED_HOURS } {
+        if self.short_hours
+            > if self.steady_hours > SETTLED_AFTER.in_hours() {
+                LET_GO_AFTER.in_hours()
+            } else {
+                SETTLED_AFTER.in_hours()
+            }
+        {
             let before = self.found.filter(|found| (found.charge - charge).abs() <= SAME_CHARGE);
             let hours = match before {
                 Some(found) if found.hours_left > 0.0 => found.hours,
-                Some(found) => (GROWTH * found.hours).min(LONGEST_HOURS),
-                None => FIRST_HOURS,
+                Some(found) => (GROWTH * found.hours).min(RAREST_RETRY.in_hours()),
+                None => FIRST_RETRY.in_hours(),
             };
             let most = if measured < CLEAR { Watts::ZERO } else { measured };
             (self.found, self.short_hours) = (Some(Found { charge, most, hours, hours_left: hours }), 0.0);

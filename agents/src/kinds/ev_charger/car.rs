@@ -1,7 +1,9 @@
 //! What the car really takes of an offer: a share of it, up to a ceiling, from a least current, and perhaps late.
 
-use mahas_protocol::Watts;
+use std::time::Duration;
+
 use mahas_protocol::device::Phases;
+use mahas_protocol::{InHours, Watts};
 use serde::{Deserialize, Serialize};
 
 use super::range::Range;
@@ -9,13 +11,13 @@ use super::range::Range;
 /// Less is the charger's own standby.
 pub const CHARGING: Watts = Watts::new(100);
 /// A car has followed a new offer within this time.
-const SETTLED_HOURS: f64 = 90.0 / 3600.0;
+const SETTLED_AFTER: Duration = Duration::from_secs(90);
 /// A car that is awake has started by then.
-const DECLINING_HOURS: f64 = 3.0 / 60.0;
+const DECLINING_AFTER: Duration = Duration::from_mins(3);
 /// One that sleeps has woken by then.
-const PATIENCE_HOURS: f64 = 15.0 / 60.0;
+const PATIENCE: Duration = Duration::from_mins(15);
 /// A longer wait was a pause or an absence, and says nothing of the next start.
-const LONGEST_WAKING_HOURS: f64 = 0.5;
+const LONGEST_WAKING_TIME: Duration = Duration::from_mins(30);
 /// Powers within this share of one another are the same.
 const SAME_SHARE: f64 = 0.08;
 /// Cars stay a little below the offered current, and voltages differ.
@@ -119,7 +121,7 @@ impl Car {
         }
         if taken <= CHARGING {
             self.idle_hours += hours;
-        } else if self.steady.hours >= SETTLED_HOURS && all_phases {
+        } else if self.steady.hours >= SETTLED_AFTER.in_hours() && all_phases {
             self.observe(range, offer, taken);
         }
     }
@@ -127,10 +129,12 @@ impl Car {
     fn start(&mut self, offer: Watts, offered_hours: f64) {
         let idle_hours = std::mem::take(&mut self.idle_hours);
         match self.refused.take() {
-            Some(refused) if offered_hours < SETTLED_HOURS => {
+            Some(refused) if offered_hours < SETTLED_AFTER.in_hours() => {
                 self.needs = Some((refused + offer).scaled(0.5).max(refused.scaled(LEAST_RAISE)).min(offer));
             }
-            _ if (DECLINING_HOURS..LONGEST_WAKING_HOURS).contains(&idle_hours) => self.waking_hours = idle_hours,
+            _ if (DECLINING_AFTER.in_hours()..LONGEST_WAKING_TIME.in_hours()).contains(&idle_hours) => {
+                self.waking_hours = idle_hours
+            }
             _ => {}
         }
     }
@@ -209,12 +213,12 @@ impl Car {
     }
 
     pub fn is_declining(&self) -> bool {
-        self.idle_hours >= DECLINING_HOURS
+        self.idle_hours >= DECLINING_AFTER.in_hours()
     }
 
     /// It is full, absent or pausing for reasons of its own.
     pub fn is_unwilling(&self) -> bool {
-        self.idle_hours >= PATIENCE_HOURS + self.waking_hours
+        self.idle_hours >= PATIENCE.in_hours() + self.waking_hours
     }
 
     pub fn needs(&self) -> Option<Watts> {
@@ -232,14 +236,14 @@ impl Car {
 mod tests {
     use super::*;
 
-    const TICK_HOURS: f64 = 5.0 / 3600.0;
+    const TICK: Duration = Duration::from_secs(5);
 
     /// Offers all that seems of use for a while. Returns the last offer, and how often the offer changed.
     fn charge(car: &mut Car, range: Range, minutes: u32, takes: impl Fn(Watts) -> Watts) -> (Watts, usize) {
         let mut offers = Vec::new();
         for _ in 0..12 * minutes {
             let offer = car.range(range).most;
-            car.advance(range, offer, Some(takes(offer)), true, TICK_HOURS);
+            car.advance(range, offer, Some(takes(offer)), true, TICK.in_hours());
             offers.push(offer);
         }
         offers.dedup();

@@ -16,7 +16,7 @@ use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::{Wish, WishKind};
 use mahas_protocol::device::{DeviceSet, Phases, Quantity};
 use mahas_protocol::dispatch::Order;
-use mahas_protocol::{Context, Memory, Money, Now, Watts, emergency, hours_between};
+use mahas_protocol::{Context, InHours, Memory, Money, Now, Watts, emergency, hours_between};
 
 use self::car::{CHARGING, Car};
 use self::orders::Orders;
@@ -32,14 +32,14 @@ use crate::precedence::Precedence;
 use crate::savings::{Baseline, Work};
 
 /// It aims to finish this long before a deadline.
-const SPARE_HOURS: f64 = 0.5;
+const SPARE_TIME: Duration = Duration::from_mins(30);
 /// Once it hurries, it goes on until it has gained this much.
-const HURRY_HOURS: f64 = 0.2;
+const HURRY_TIME: Duration = Duration::from_mins(12);
 /// Where the limit keeps it from offering everything, a trial ends after this long.
-const LONGEST_TRIAL_HOURS: f64 = 5.0 / 60.0;
+const LONGEST_TRIAL: Duration = Duration::from_mins(5);
 /// Each change is a write to the charger. So after a cut it asks for no more at first, and small raises wait longer.
-const AFTER_CUT_HOURS: f64 = 1.0 / 60.0;
-const SMALL_RAISE_HOURS: f64 = 5.0 / 60.0;
+const WAIT_AFTER_CUT: Duration = Duration::from_mins(1);
+const SMALL_RAISE_DELAY: Duration = Duration::from_mins(5);
 const SMALL_RAISE_STEPS: f64 = 2.0;
 /// A meter this close to the allowed export shows a generator that is held back.
 const AT_EXPORT_LIMIT: Watts = Watts::new(100);
@@ -88,7 +88,7 @@ struct Task<'a> {
 impl Task<'_> {
     /// Hours that it could still wait, and then finish at this pace.
     fn slack(&self, now: Timestamp, pace: Watts) -> f64 {
-        self.by.map_or(SPARE_HOURS, |by| hours_between(now, by) - self.kwh / pace.kw())
+        self.by.map_or(SPARE_TIME.in_hours(), |by| hours_between(now, by) - self.kwh / pace.kw())
     }
 }
 
@@ -176,7 +176,7 @@ impl Charger {
     }
 
     fn spare_hours(&self) -> f64 {
-        SPARE_HOURS + self.car.waking_hours()
+        SPARE_TIME.in_hours() + self.car.waking_hours()
     }
 
     fn is_surplus_only(&self, situation: &Situation) -> bool {
@@ -223,7 +223,7 @@ impl Charger {
 
     fn want(&self, situation: &Situation, tasks: &[Task]) -> Want {
         let range = self.range(situation);
-        let hurries = self.spare_hours() + HURRY_HOURS * f64::from(self.wish.purpose == Purpose::Deadline);
+        let hurries = self.spare_hours() + HURRY_TIME.in_hours() * f64::from(self.wish.purpose == Purpose::Deadline);
         let is_due = |pace| self.slack(situation, tasks, pace).is_some_and(|slack| slack <= hurries);
         let on_surplus =
             if self.takes_surplus(situation, tasks) { self.surplus.offer.min(range.most) } else { Watts::ZERO };
@@ -337,7 +337,7 @@ impl Behaviour for Charger {
         self.car.advance(self.own_range(situation), Self::offered(situation), measured, all_phases, hours);
         self.trial_hours =
             if self.wish.purpose == Purpose::Trial && power > CHARGING { self.trial_hours + hours } else { 0.0 };
-        self.car.tried |= self.trial_hours > LONGEST_TRIAL_HOURS;
+        self.car.tried |= self.trial_hours > LONGEST_TRIAL.in_hours();
         self.surplus.advance(Self::sight(situation), self.means(situation), hours);
         self.held.hours += hours;
     }
@@ -395,7 +395,8 @@ impl Behaviour for Charger {
         };
         let is_too_soon = |&rung: &Watts| {
             let is_small = rung <= held.power + range.step.scaled(SMALL_RAISE_STEPS);
-            let waits = held.was_cut && held.hours < AFTER_CUT_HOURS || is_small && held.hours < SMALL_RAISE_HOURS;
+            let waits = held.was_cut && held.hours < WAIT_AFTER_CUT.in_hours()
+                || is_small && held.hours < SMALL_RAISE_DELAY.in_hours();
             held.power >= range.least && rung > held.power && waits
         };
         let mut rungs = range.rungs(wanted);
@@ -440,7 +441,7 @@ impl Behaviour for Charger {
     fn check_order(&self, order: &Order) -> Result<(), Refusal> {
         match order.terms.energy_kwh {
             None => Err(Refusal::NeedsEnergy),
-            Some(energy) if energy.0 > LARGEST_KWH => Err(Refusal::TooMuchEnergy { most: LARGEST_KWH }),
+            Some(energy) if energy > LARGEST_KWH => Err(Refusal::TooMuchEnergy { most: LARGEST_KWH.0 }),
             Some(_) => Ok(()),
         }
     }

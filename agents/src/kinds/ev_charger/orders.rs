@@ -1,22 +1,23 @@
 //! Counts the energy of a charger's orders, and says when each has ended.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use mahas_protocol::anticipation::MOST_GOALS;
 use mahas_protocol::dispatch::{Order, OrderNumber, OrderStatus, Progress};
-use mahas_protocol::{Context, Fixed, Kwh, Memory, Phrased};
+use mahas_protocol::{Context, Fixed, InHours, Kwh, Memory, Phrased};
 
 use super::car::Car;
 use crate::equipment::{Situation, progress};
 use crate::phrases::Reason;
 
 /// Less than this is a handshake with the car, and no charge.
-const BEGUN_KWH: f64 = 0.05;
+const BEGUN_KWH: Kwh = Kwh(0.05);
 /// The car's count and ours differ by up to so much, or this share.
-const COUNTING_ERROR_KWH: f64 = 0.2;
+const COUNTING_ERROR_KWH: Kwh = Kwh(0.2);
 const COUNTING_ERROR_SHARE: f64 = 0.02;
 /// An order without a deadline waits this long for a car that has stopped.
-const LONGEST_PAUSE_HOURS: f64 = 2.0;
+const LONGEST_PAUSE: Duration = Duration::from_hours(2);
 const FULL_PERCENT: f64 = 99.0;
 /// Progress is told in steps of this, since each is a write to disk.
 const TOLD_PERCENT: f64 = 5.0;
@@ -71,11 +72,12 @@ impl Orders {
         let overdue = order.terms.finish_by.is_some_and(|by| by < situation.now.wall);
         let absent = situation.plugged_in().trusted() == Some(false);
         let is_full =
-            percent >= Some(FULL_PERCENT) || missing <= COUNTING_ERROR_KWH.max(COUNTING_ERROR_SHARE * given.0);
-        let waited = overdue || absent || order.terms.finish_by.is_none() && car.idle_hours() > LONGEST_PAUSE_HOURS;
+            percent >= Some(FULL_PERCENT) || missing <= COUNTING_ERROR_KWH.0.max(COUNTING_ERROR_SHARE * given.0);
+        let waited =
+            overdue || absent || order.terms.finish_by.is_none() && car.idle_hours() > LONGEST_PAUSE.in_hours();
         let (status, reason) = if missing <= 0.0 {
             (OrderStatus::Done, self.estimated.contains(&number).then_some(Reason::DeliveredByEstimate))
-        } else if given.0 > BEGUN_KWH && (car.is_declining() && is_full || car.is_unwilling() && waited) {
+        } else if given.0 > BEGUN_KWH.0 && (car.is_declining() && is_full || car.is_unwilling() && waited) {
             (OrderStatus::Done, Some(Reason::CarTookNoMore { energy: given }))
         } else if overdue && (car.is_unwilling() || absent || surplus_only) {
             (OrderStatus::Failed, Some(Reason::DeliveredOnly { energy: given }))

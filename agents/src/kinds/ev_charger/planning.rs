@@ -1,18 +1,20 @@
 //! A charger's part in the plan: what it proposes, what it bids, and how it follows the answer.
 
+use std::time::Duration;
+
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::{self, Due, Goal, MOST_GOALS, Series, Slot, Store, StoreFlow};
 use mahas_protocol::dispatch::Order;
-use mahas_protocol::{Money, Price, Watts, hours_between};
+use mahas_protocol::{InHours, Money, Price, Watts, hours_between};
 
 use super::car::CHARGING;
 use super::{Charger, Purpose, Task, is_absent, total_kwh};
-use crate::equipment::{AcceptedPlan, CATCH_UP_HOURS, Situation, expectation, storing};
+use crate::equipment::{AcceptedPlan, CATCH_UP_TIME, Situation, expectation, storing};
 use crate::phrases::Refusal;
 use crate::rounding::ALL_BUT_ROUNDING;
 
 /// Its usual charging is planned for only this far ahead; nearer than that, there would be a car by now.
-const NOTICE_HOURS: f64 = 6.0;
+const NOTICE: Duration = Duration::from_hours(6);
 /// A planned power below this share of the least is the solver's dust.
 const PLANNED_SHARE: f64 = 0.03;
 /// In euros. Prices this close are the same.
@@ -63,7 +65,8 @@ impl Charger {
         let behind_kwh = plan.level_at(slot, situation.now.wall)? - self.kwh_into(plan)?;
         let (planned, least) = (plan.power(slot), self.car.takes(range.least));
         let held = if self.wish.purpose == Purpose::Plan { self.wish.offer } else { Watts::ZERO };
-        let (is_planned, swing_kwh) = (planned > least.scaled(PLANNED_SHARE), least.kw() * CATCH_UP_HOURS / 2.0);
+        let (is_planned, swing_kwh) =
+            (planned > least.scaled(PLANNED_SHARE), least.kw() * CATCH_UP_TIME.in_hours() / 2.0);
         // Running ahead of the plan is free while it has later charging at no lower a price.
         let price = plan.slots[slot].import.0.max(plan.setpoints.marginal_price[slot].0);
         let is_cheap = dearest_planned(plan, slot + 1, least)
@@ -81,7 +84,7 @@ impl Charger {
         if situation.has_unsteered_battery && situation.balance.is_some_and(|(house, _)| house.storage_w < -CHARGING) {
             return Some(range.most);
         }
-        let power = planned + Watts::from_kw(behind_kwh / CATCH_UP_HOURS);
+        let power = planned + Watts::from_kw(behind_kwh / CATCH_UP_TIME.in_hours());
         let offer = if planned >= self.pace(situation).scaled(ALL_BUT_ROUNDING) {
             range.most
         } else {
@@ -157,7 +160,7 @@ impl Charger {
         let runs = !is_absent(situation) && !self.car.is_unwilling();
         let power = |(usual, slot): (Watts, &Slot)| match hours_between(slots[0].start, slot.start) {
             _ if runs && situation.is_boosted_at(slot.middle()) => self.pace(situation),
-            ahead if ahead >= NOTICE_HOURS => usual,
+            ahead if ahead >= NOTICE.in_hours() => usual,
             _ => Watts::ZERO,
         };
         expectation(self.habit.expected(situation, slots, Watts::ZERO).into_iter().zip(slots).map(power).collect())

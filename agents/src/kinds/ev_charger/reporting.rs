@@ -2,16 +2,16 @@
 
 use mahas_protocol::device::Phases;
 use mahas_protocol::emergency::Trouble;
-use mahas_protocol::{AlarmKind, Alarms, Doing, Fixed, Kwh, Phrased, Watts, hours_between};
+use mahas_protocol::{AlarmKind, Alarms, Doing, Fixed, InHours, Kwh, Phrased, Watts, hours_between};
 
-use super::{Charger, Purpose, SPARE_HOURS, Task, is_absent};
+use super::{Charger, Purpose, SPARE_TIME, Task, is_absent};
 use crate::equipment::{Description, Situation, doing};
 use crate::phrases::{Alert, Reason, Unmet};
 use crate::questions::{by_postponing, trouble};
 use crate::rounding::tenths;
 
 /// A departure that is short by less is not worth an alarm.
-const NOTABLE_KWH: f64 = 0.5;
+const NOTABLE_KWH: Kwh = Kwh(0.5);
 
 impl Charger {
     fn to_go(&self, situation: &Situation, task: &Task) -> Reason {
@@ -63,7 +63,7 @@ impl Charger {
         Description {
             level: tasks.first().map(|task| tenths(delivered(task))),
             unit: "kWh".into(),
-            ..doing(action, reason, slack.map_or(100.0, |slack| 100.0 * (1.0 + slack / SPARE_HOURS).min(1.0)))
+            ..doing(action, reason, slack.map_or(100.0, |slack| 100.0 * (1.0 + slack / SPARE_TIME.in_hours()).min(1.0)))
         }
     }
 
@@ -90,7 +90,7 @@ impl Charger {
             least: needs.unwrap_or(Watts::ZERO),
         });
         let pace = self.pace(situation);
-        let is_late = |task: &Task| task.order.is_some() && task.slack(now, pace) < SPARE_HOURS;
+        let is_late = |task: &Task| task.order.is_some() && task.slack(now, pace) < SPARE_TIME.in_hours();
         alarms.raise_while(
             AlarmKind::CarTakesNothing,
             matters && self.car.is_unwilling() && tasks.iter().any(is_late),
@@ -103,7 +103,7 @@ impl Charger {
                 self.planned_shortfall(situation, by, task.kwh).filter(|_| task.slack(now, pace) > self.spare_hours());
             Some((by, planned.unwrap_or(task.kwh - pace.kw() * hours_between(now, by))))
         });
-        let short = short.filter(|&(_, kwh)| kwh > NOTABLE_KWH);
+        let short = short.filter(|&(_, kwh)| kwh > NOTABLE_KWH.0);
         alarms.raise_while(AlarmKind::DepartureShort, short.is_some(), || {
             let (by, kwh) = short.unwrap_or((now, 0.0));
             Alert::DepartureShort { energy: Kwh(kwh), when: situation.home.when(by, now) }

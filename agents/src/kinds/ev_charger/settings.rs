@@ -12,7 +12,7 @@ use crate::kinds::{KindSettings, check_least_power, load, needs_actuator};
 use crate::overrides::Preferences;
 
 /// No car takes more.
-pub const LARGEST_KWH: f64 = 250.0;
+pub const LARGEST_KWH: Kwh = Kwh(250.0);
 /// Two for each day of the week.
 const MOST_DEPARTURES: usize = 14;
 
@@ -72,7 +72,7 @@ impl Departure {
     fn check(&self) -> Result<(), Invalid> {
         let has_amount = self.energy_kwh.is_some() || self.percent.is_some();
         Invalid::unless(has_amount, "", "a departure needs energy_kwh or percent")?;
-        self.energy_kwh.map_or(Ok(()), |energy| Invalid::range(energy.0, "energy_kwh", 0.1, LARGEST_KWH))?;
+        self.energy_kwh.map_or(Ok(()), |energy| Invalid::range(energy.0, "energy_kwh", 0.1, LARGEST_KWH.0))?;
         self.percent.map_or(Ok(()), |percent| Invalid::range(percent, "percent", 1.0, 100.0))
     }
 }
@@ -98,9 +98,9 @@ impl KindSettings for Settings {
         for (index, departure) in self.departures.iter().enumerate() {
             departure.check().map_err(|fault| fault.under(&["departures", &index.to_string()]))?;
         }
-        Invalid::range(self.minimum_kwh.0, "minimum_kwh", 0.0, LARGEST_KWH)?;
+        Invalid::range(self.minimum_kwh.0, "minimum_kwh", 0.0, LARGEST_KWH.0)?;
         Invalid::range(self.minimum_percent, "minimum_percent", 0.0, 100.0)?;
-        self.capacity_kwh.map_or(Ok(()), |capacity| Invalid::range(capacity.0, "capacity_kwh", 1.0, LARGEST_KWH))?;
+        self.capacity_kwh.map_or(Ok(()), |capacity| Invalid::range(capacity.0, "capacity_kwh", 1.0, LARGEST_KWH.0))?;
         let knows_percent = !self.goes_by_percent() || self.capacity_kwh.is_some() && roles.sensor;
         Invalid::unless(knows_percent, "capacity_kwh", "a percentage needs the car's capacity_kwh and a sensor in %")
     }

@@ -1,6 +1,7 @@
 //! What a car needs without an order: its minimum at once, and the amount for its next departure.
 
 use jiff::{SignedDuration, Timestamp};
+use mahas_protocol::Kwh;
 use serde::{Deserialize, Serialize};
 
 use super::settings::{Departure, Settings};
@@ -11,7 +12,7 @@ const EFFICIENCY: f64 = 0.9;
 /// A car whose charge is not known is taken to arrive with this.
 const ARRIVAL_PERCENT: f64 = 30.0;
 /// A charge that is this close to its target is not worth a start.
-const CLOSE_ENOUGH_KWH: f64 = 0.3;
+const CLOSE_ENOUGH_KWH: Kwh = Kwh(0.3);
 /// Finding the next departure is slow, and only a clock that is set changes it meanwhile.
 const LOOK_AGAIN: SignedDuration = SignedDuration::from_mins(5);
 
@@ -76,7 +77,7 @@ impl Stay {
     /// From the wall. `None` while the charge is not known.
     fn kwh_to(&self, settings: &Settings, target: f64, is_charging: bool) -> Option<f64> {
         let kwh = (target - self.percent?) / 100.0 * settings.capacity_kwh?.0 / EFFICIENCY;
-        Some(if is_charging || kwh > CLOSE_ENOUGH_KWH { kwh } else { 0.0 })
+        Some(if is_charging || kwh > CLOSE_ENOUGH_KWH.0 { kwh } else { 0.0 })
     }
 
     pub fn kwh_to_minimum(&self, settings: &Settings, is_charging: bool) -> f64 {

@@ -1,28 +1,30 @@
 //! Follows the house's surplus in whole amperes, slowly enough that no meter's lag makes it swing.
 
-use mahas_protocol::Watts;
+use std::time::Duration;
+
 use mahas_protocol::device::Phases;
 use mahas_protocol::emergency::Balance;
+use mahas_protocol::{InHours, Watts};
 
 use super::range::Range;
 
 /// So much must be seen to leave. A battery that nobody declared holds the meter at 0 W, with or without sun.
 const TELLTALE: Watts = Watts::new(100);
 const DEADBAND: Watts = Watts::new(50);
-const START_HOURS: f64 = 1.0 / 60.0;
+const START_DELAY: Duration = Duration::from_mins(1);
 /// Longer than any meter's lag and rhythm together, so that a raise never rests on the echo of the last one.
-const RAISE_HOURS: f64 = 2.5 / 60.0;
-const LOWER_HOURS: f64 = 1.0 / 60.0;
+const RAISE_DELAY: Duration = Duration::from_secs(150);
+const LOWER_DELAY: Duration = Duration::from_mins(1);
 /// After a change, the meter may still show the time before it.
-const ECHO_HOURS: f64 = 1.0 / 60.0;
-const STOP_HOURS: f64 = 3.0 / 60.0;
+const ECHO_TIME: Duration = Duration::from_mins(1);
+const STOP_DELAY: Duration = Duration::from_mins(3);
 /// A cloud that leaves this share of the least power is waited out for longer.
 const THIN_CLOUD_SHARE: f64 = 0.7;
-const THIN_CLOUD_PATIENCE_HOURS: f64 = 9.0 / 60.0;
+const THIN_CLOUD_PATIENCE: Duration = Duration::from_mins(9);
 /// Each change of phases moves a contactor and interrupts the car.
-const PHASES_HOURS: f64 = 10.0 / 60.0;
+const PHASES_TIME: Duration = Duration::from_mins(10);
 /// After finding the end of what a curtailed generator has, it does not look again for this long.
-const SEARCH_HOURS: f64 = 0.25;
+const SEARCH_TIME: Duration = Duration::from_mins(15);
 /// Mains may be a tenth above their nominal voltage.
 const HIGHEST_VOLTAGE: f64 = 1.1;
 /// Or a tenth below.
@@ -125,10 +127,12 @@ impl Surplus {
         });
         if let Some((least, lasted)) = self.plenty {
             let takes_over = self.offer == Watts::ZERO && drawn >= means.least_surplus().scaled(LOWEST_VOLTAGE);
-            if takes_over || lasted >= if self.offer > Watts::ZERO { RAISE_HOURS } else { START_HOURS } {
+            if takes_over
+                || lasted >= if self.offer > Watts::ZERO { RAISE_DELAY.in_hours() } else { START_DELAY.in_hours() }
+            {
                 self.change(self.fitting(least, means));
             }
-        } else if self.lacking_hours >= LOWER_HOURS {
+        } else if self.lacking_hours >= LOWER_DELAY.in_hours() {
             // How much is missing cannot be seen then, and single amperes would take too long.
             let surplus = if is_evened_out { surplus.min(expected.scaled(BLIND_CUT)) } else { surplus };
             self.lower(surplus, means);
@@ -155,15 +159,15 @@ impl Surplus {
     fn lower(&mut self, surplus: Watts, means: Means) {
         let least = means.least(self.phases);
         let is_thin_cloud = surplus >= least.scaled(THIN_CLOUD_SHARE);
-        self.search_hours = SEARCH_HOURS;
+        self.search_hours = SEARCH_TIME.in_hours();
         if self.offer > means.range.least {
             let offer = means.offer(surplus, self.phases).min(means.range.round_down(self.offer - means.range.step));
             self.change((offer, self.phases));
-        } else if self.lacking_hours >= STOP_HOURS {
+        } else if self.lacking_hours >= STOP_DELAY.in_hours() {
             let (offer, phases) = self.fitting(surplus, means);
             if phases != self.phases && surplus >= means.least(phases) {
                 self.change((offer, phases));
-            } else if !is_thin_cloud || self.lacking_hours >= THIN_CLOUD_PATIENCE_HOURS {
+            } else if !is_thin_cloud || self.lacking_hours >= THIN_CLOUD_PATIENCE.in_hours() {
                 self.change((Watts::ZERO, self.phases));
             }
         }
@@ -171,10 +175,10 @@ impl Surplus {
 
     fn change(&mut self, (offer, phases): (Watts, Phases)) {
         if phases != self.phases {
-            self.phases_hours = PHASES_HOURS;
+            self.phases_hours = PHASES_TIME.in_hours();
         }
         (self.offer, self.phases, self.plenty) = (offer, phases, None);
-        (self.lacking_hours, self.echo_hours) = (0.0, ECHO_HOURS);
+        (self.lacking_hours, self.echo_hours) = (0.0, ECHO_TIME.in_hours());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mahas_protocol::Instant;
+use mahas_protocol::{InHours, Instant};
 
 use crate::rate::Rate;
 
@@ -50,7 +50,7 @@ impl Contacts {
     }
 
     pub fn longest_block_hours(&self) -> f64 {
-        self.longest_block.as_secs_f64() / 3600.0
+        self.longest_block.in_hours()
     }
 
     /// Moves to the `wanted` signal if its times allow, and says whether it did. Only a block always waits for them.

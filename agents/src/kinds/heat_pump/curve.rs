@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
-use mahas_protocol::{Context, Instant, Memory};
+use mahas_protocol::{Context, InHours, Instant, Kelvin, Memory};
 
 const KEY: &str = "curve";
 /// The offset never asks for more than this above or below the usual room temperature. A floor takes hours to follow.
-const REACH_K: f64 = 2.0;
+const REACH_K: Kelvin = Kelvin(2.0);
 /// A curve that is set wrongly is made up for by at most so much of the rooms' temperature, over about this time.
-const MOST_TRIM_K: f64 = 2.0;
-const TRIM_HOURS: f64 = 24.0;
+const MOST_TRIM_K: Kelvin = Kelvin(2.0);
+const TRIM_TIME: Duration = Duration::from_hours(24);
 /// An offset stands this long, since flow and floor need that to show its effect.
 const STANDS: Duration = Duration::from_hours(1);
 /// A wish that rounding leaves between two steps must not flip between them.
-const WORTH_A_STEP_K: f64 = 0.9;
+const WORTH_A_STEP_K: Kelvin = Kelvin(0.9);
 /// A controller answers a large rise with its backup heater. In kelvins of the rooms.
-const LARGEST_RISE_K: f64 = 1.0;
+const LARGEST_RISE_K: Kelvin = Kelvin(1.0);
 
 /// In °C of the rooms.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +45,7 @@ impl Curve {
     }
 
     pub fn recall(&mut self, memory: &Memory) {
-        self.trim_k = memory.get::<f64>(KEY).unwrap_or(0.0).clamp(-MOST_TRIM_K, MOST_TRIM_K);
+        self.trim_k = memory.get::<f64>(KEY).unwrap_or(0.0).clamp(-MOST_TRIM_K.0, MOST_TRIM_K.0);
     }
 
     pub fn save(&self, cx: &mut Context) {
@@ -61,14 +61,14 @@ impl Curve {
     }
 
     pub fn lowest(&self) -> f64 {
-        (-(REACH_K + MOST_TRIM_K) * self.offset_per_k).round()
+        (-(REACH_K.0 + MOST_TRIM_K.0) * self.offset_per_k).round()
     }
 
     /// The machine has heated for `hours` with the rooms at `level`.
     pub fn learn(&mut self, hours: f64, level: f64) {
         if let Some(demand) = self.demand.filter(|demand| !demand.is_away) {
             let error_k = (demand.aim - level).clamp(-1.0, 1.0);
-            self.trim_k = (self.trim_k + error_k * hours / TRIM_HOURS).clamp(-MOST_TRIM_K, MOST_TRIM_K);
+            self.trim_k = (self.trim_k + error_k * hours / TRIM_TIME.in_hours()).clamp(-MOST_TRIM_K.0, MOST_TRIM_K.0);
         }
     }
 
@@ -76,15 +76,15 @@ impl Curve {
     pub fn update(&mut self, now: Instant, demand: Option<Demand>) {
         self.demand = demand;
         let shift_k = demand.map_or(0.0, |Demand { aim, level, usual, is_away, .. }| {
-            (aim - usual + aim - level).clamp(if is_away { -2.0 * REACH_K } else { -REACH_K }, REACH_K)
+            (aim - usual + aim - level).clamp(if is_away { -2.0 * REACH_K.0 } else { -REACH_K.0 }, REACH_K.0)
         });
         let wanted = (shift_k + self.trim_k) * self.offset_per_k;
         let is_due = |(sent, at): (f64, Instant)| {
             let has_stood = now - at >= STANDS || demand.is_some_and(|demand| demand.is_wished) && wanted > sent;
-            has_stood && (wanted - sent).abs() >= WORTH_A_STEP_K
+            has_stood && (wanted - sent).abs() >= WORTH_A_STEP_K.0
         };
         if self.sent.is_none_or(is_due) {
-            let highest = self.offset().unwrap_or(0.0) + (LARGEST_RISE_K * self.offset_per_k).max(1.0);
+            let highest = self.offset().unwrap_or(0.0) + (LARGEST_RISE_K.0 * self.offset_per_k).max(1.0);
             // Adding zero turns a negative zero into a plain one.
             self.sent = Some((wanted.min(highest).round() + 0.0, now));
         }

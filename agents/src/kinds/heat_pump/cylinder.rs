@@ -1,9 +1,11 @@
 //! The tank that a heat pump heats between its turns for the rooms. Its own controller decides when.
 
+use std::time::Duration;
+
 use jiff::SignedDuration;
 use mahas_protocol::anticipation::{Slot, Store};
 use mahas_protocol::device::Quantity;
-use mahas_protocol::{AlarmKind, Comfort, Context, Fixed, Invalid, Memory, Satisfaction, Watts};
+use mahas_protocol::{AlarmKind, Comfort, Context, Fixed, InHours, Invalid, Kelvin, Memory, Satisfaction, Watts};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -15,21 +17,21 @@ use crate::savings::Thermostat;
 
 const KEY: &str = "tank";
 /// A rise of the probe by this much, while the machine runs, shows that it is the tank's turn.
-const RISE_K: f64 = 0.3;
+const RISE_K: Kelvin = Kelvin(0.3);
 /// The turn is over when there has been none for this long.
-const TURN_ENDS_HOURS: f64 = 6.0 / 60.0;
+const TURN_ENDS_AFTER: Duration = Duration::from_mins(6);
 /// Heating a tank takes the same flow temperature as heating a room that is this much cooler.
-const LIKE_A_ROOM_K: f64 = 10.0;
+const LIKE_A_ROOM_K: Kelvin = Kelvin(10.0);
 /// Machines commonly let their tank fall this far before they heat it.
-const HYSTERESIS_K: f64 = 7.0;
+const HYSTERESIS_K: Kelvin = Kelvin(7.0);
 /// A block ends once this share of the margin is all that is left.
 const LAST_MARGIN: f64 = 0.5;
 /// A boost is for a plan that goes this far beyond the machine's own thermostat.
-const BEYOND_THERMOSTAT_K: f64 = 2.0;
+const BEYOND_THERMOSTAT_K: Kelvin = Kelvin(2.0);
 /// Such a plan is looked for this many slots ahead, since one turn heats the whole tank.
 const SLOTS_AHEAD: usize = 4;
 /// What SG-Ready's boost commonly adds.
-const USUAL_BOOST_K: f64 = 5.0;
+const USUAL_BOOST_K: Kelvin = Kelvin(5.0);
 
 /// # A heat pump's tank
 ///
@@ -74,7 +76,7 @@ impl Settings {
     }
 
     fn boost_c(&self) -> f64 {
-        self.boost_c.unwrap_or(self.thermostat_c + USUAL_BOOST_K)
+        self.boost_c.unwrap_or(self.thermostat_c + USUAL_BOOST_K.0)
     }
 }
 
@@ -96,7 +98,7 @@ fn reading(situation: &Situation) -> Option<f64> {
 
 impl Cylinder {
     pub fn new(settings: &Settings) -> Self {
-        let bands = Bands { is_second_service: true, ..Bands::new(settings.comfort, &[], AWAY_C) };
+        let bands = Bands { is_second_service: true, ..Bands::new(settings.comfort, &[], AWAY_C.0) };
         Self {
             settings: settings.clone(),
             water: HotWater::new(settings.litres, bands),
@@ -121,14 +123,17 @@ impl Cylinder {
     }
 
     pub fn efficiency(&self, space: &Space, outside_c: f64) -> f64 {
-        space.efficiency(outside_c, self.settings.thermostat_c - LIKE_A_ROOM_K)
+        space.efficiency(outside_c, self.settings.thermostat_c - LIKE_A_ROOM_K.0)
     }
 
     /// For `hours` the machine made what would be `heat_kw` in the tank.
     pub fn advance(&mut self, situation: &Situation, hours: f64, heat_kw: f64) {
         self.machine_runs = heat_kw > 0.0;
         let was_served = self.is_served();
-        self.turn = self.turn.map(|since| since + hours).filter(|&since| self.machine_runs && since < TURN_ENDS_HOURS);
+        self.turn = self
+            .turn
+            .map(|since| since + hours)
+            .filter(|&since| self.machine_runs && since < TURN_ENDS_AFTER.in_hours());
         self.water.advance(situation, hours, if self.is_served() { heat_kw } else { 0.0 }, LEVELS_C.1);
         if was_served && !self.is_served() {
             self.water.settle(situation, true);
@@ -138,11 +143,11 @@ impl Cylinder {
     /// Says whether the reading has changed.
     pub fn sense(&mut self, situation: &Situation) -> bool {
         let Some(celsius) = reading(situation) else { return false };
-        let rose = self.machine_runs && celsius >= self.low_c + RISE_K;
+        let rose = self.machine_runs && celsius >= self.low_c + RISE_K.0;
         self.low_c = if rose || !self.machine_runs { celsius } else { self.low_c.min(celsius) };
         self.turn = if rose { Some(0.0) } else { self.turn };
         self.water.read(situation, celsius);
-        if celsius >= HYGIENE_C {
+        if celsius >= HYGIENE_C.0 {
             self.hygiene.was_hot(situation.now.wall);
         }
         self.reading.replace(celsius) != Some(celsius)
@@ -174,10 +179,10 @@ impl Cylinder {
         let (Some(tank), Some(celsius)) = (plan.setpoints.other_stores.first(), reading(situation)) else {
             return false;
         };
-        let beyond_c = self.water.mean_when_heated_to(self.settings.thermostat_c) + BEYOND_THERMOSTAT_K;
+        let beyond_c = self.water.mean_when_heated_to(self.settings.thermostat_c) + BEYOND_THERMOSTAT_K.0;
         tank.power_w.get(slot).is_some_and(|&watts| watts > situation.rating.scaled(super::RUNNING_SHARE))
             && tank.level.iter().skip(slot).take(SLOTS_AHEAD).any(|&level| level > beyond_c)
-            && celsius < self.settings.boost_c() - BEYOND_THERMOSTAT_K
+            && celsius < self.settings.boost_c() - BEYOND_THERMOSTAT_K.0
     }
 
     fn efficiency_in(&self, situation: &Situation, space: &Space, slot: &Slot) -> f64 {
@@ -209,7 +214,7 @@ impl Cylinder {
         let (drawn, rating) = (if self.is_served() { situation.draw() } else { Watts::ZERO }, situation.rating);
         let source = Source {
             thermostat_c: self.settings.thermostat_c,
-            hysteresis_k: HYSTERESIS_K,
+            hysteresis_k: HYSTERESIS_K.0,
             drawn_kw: drawn.kw(),
             heat_kw: drawn.kw() + drawn.min(rating).kw() * (heat_per_kw - 1.0),
             full_kw: rating.kw(),

@@ -10,7 +10,7 @@ use std::time::Duration;
 use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::ComfortPeriod;
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Quantity, Roles, SetpointKind};
-use mahas_protocol::{Celsius, Comfort, Context, Doing, Home, Invalid, Memory, Now, Watts, emergency};
+use mahas_protocol::{Celsius, Comfort, Context, Doing, Home, InHours, Invalid, Memory, Now, Watts, emergency};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -31,7 +31,7 @@ use crate::savings::{Baseline, Setting};
 /// Less than this share of the rating is pumps and electronics.
 const RUNNING_SHARE: f64 = 0.08;
 /// Going without is judged by the room this far ahead.
-const OUTLOOK_HOURS: f64 = 1.0 / 3.0;
+const OUTLOOK: Duration = Duration::from_mins(20);
 /// The same while the tank is short, or nothing is known of the rooms.
 const PRESSING: f64 = 20.0;
 /// Lets the refrigerant's pressures even out before the next start.
@@ -262,7 +262,7 @@ impl Behaviour for HeatPump {
     /// It may start at any moment, so it has power set aside unless it is blocked.
     fn offer(&self, situation: &Situation) -> emergency::Proposal {
         let (band, level) = (self.space.bands.now(situation), self.space.level(situation));
-        let soon = level.map(|level| level + self.space.drift(situation).min(0.0) * OUTLOOK_HOURS);
+        let soon = level.map(|level| level + self.space.drift(situation).min(0.0) * OUTLOOK.in_hours());
         let rooms = soon.map_or(100.0, |soon| band.satisfaction(soon.min(band.high)).get());
         let without = rooms.min(self.tank.as_ref().map_or(100.0, |tank| tank.satisfaction(situation)));
         if self.contacts.signal() == Signal::Block {
@@ -274,7 +274,7 @@ impl Behaviour for HeatPump {
         let without = without.min(100.0 - if tank_is_short { urgency.max(PRESSING) } else { urgency });
         let mut offer = offer_of([(situation.rating, 100.0), (Watts::ZERO, without)]);
         // Pipes matter more than a capacity tariff.
-        if level.is_some_and(|level| level <= FROST_C) {
+        if level.is_some_and(|level| level <= FROST_C.0) {
             Precedence::Safety.claim(&mut offer);
         }
         offer

@@ -1,6 +1,8 @@
 //! When it pays to overrule the machine's own controller. The plan says where the rooms should be, and prices decide.
 
-use mahas_protocol::hours_between;
+use std::time::Duration;
+
+use mahas_protocol::{InHours, Kelvin, hours_between};
 
 use super::contacts::{DWELL, Signal};
 use super::curve::Demand;
@@ -11,18 +13,18 @@ use crate::equipment::{AcceptedPlan, Situation};
 /// Making up for a block, and running under a boost, are less efficient by about this share.
 const SHIFT_LOSS: f64 = 0.12;
 /// What a block held back is made up within this time.
-const RECOVERY_HOURS: f64 = 2.0;
-const MOMENT_HOURS: f64 = 1.0 / 60.0;
+const RECOVERY_TIME: Duration = Duration::from_hours(2);
+const MOMENT: Duration = Duration::from_mins(1);
 /// Stored heat is still of use after this long.
-const STORED_HOURS: f64 = 8.0;
+const STORED_TIME: Duration = Duration::from_hours(8);
 /// The machine knows nothing of our schedule, so it would answer rooms cooler than this with its backup heater.
-const DEEPEST_DIP_K: f64 = 0.5;
+const DEEPEST_DIP_K: Kelvin = Kelvin(0.5);
 /// The same for a curve, whose floor would not be warm again in time.
-const DEEPEST_SETBACK_K: f64 = 1.0;
+const DEEPEST_SETBACK_K: Kelvin = Kelvin(1.0);
 /// An aim this far above the usual stores heat.
-const STORING_K: f64 = 0.6;
+const STORING_K: Kelvin = Kelvin(0.6);
 /// A signal begins only when the rooms are this far from where it ends.
-const SWING_K: f64 = 0.2;
+const SWING_K: Kelvin = Kelvin(0.2);
 /// Rooms that are slower than this, in K an hour, are taken to be this slow.
 const SLOWEST_FALL: f64 = 0.01;
 
@@ -44,45 +46,46 @@ impl HeatPump {
 
     /// The rooms are below their band by more than a thermostat's swing.
     pub(super) fn is_cold(&self, situation: &Situation) -> bool {
-        let edge_k = if self.contacts.signal() == Signal::Boost { 0.0 } else { DEEPEST_DIP_K + SWING_K };
+        let edge_k = if self.contacts.signal() == Signal::Boost { 0.0 } else { DEEPEST_DIP_K.0 + SWING_K.0 };
         situation.temperature().trusted().is_some_and(|level| level < self.space.bands.now(situation).low - edge_k)
     }
 
     /// Whether a block from now on is over, and can be made up for, at a clearly lower price.
     fn block_pays(&self, situation: &Situation, plan: &AcceptedPlan, level: f64, aim: f64) -> bool {
         let blocked = self.contacts.signal() == Signal::Block;
-        let in_hand_k = level - aim.max(self.usual_c(situation) - DEEPEST_DIP_K);
+        let in_hand_k = level - aim.max(self.usual_c(situation) - DEEPEST_DIP_K.0);
         let price = |from, to| mean_price(situation, plan, from, to);
         if blocked {
-            let is_cheaper_from =
-                |hours: f64| is_clearly_cheaper(price(hours, hours + RECOVERY_HOURS), price(0.0, MOMENT_HOURS));
+            let is_cheaper_from = |hours: f64| {
+                is_clearly_cheaper(price(hours, hours + RECOVERY_TIME.in_hours()), price(0.0, MOMENT.in_hours()))
+            };
             return in_hand_k > 0.0 && [0.0, 1.0, 2.0].into_iter().any(is_cheaper_from);
         }
-        let dwell_hours = DWELL.as_secs_f64() / 3600.0;
+        let dwell_hours = DWELL.in_hours();
         let lasts_hours = in_hand_k / (-self.space.drift(situation)).max(SLOWEST_FALL);
         let hours = lasts_hours.min(self.contacts.longest_block_hours()).max(dwell_hours);
         // Most is made up at once, so a block belongs at the end of the dear hours.
-        let after = price(hours, hours + RECOVERY_HOURS).max(price(hours, hours + dwell_hours));
+        let after = price(hours, hours + RECOVERY_TIME.in_hours()).max(price(hours, hours + dwell_hours));
         let has_had_its_run = self.running_hours == 0.0 || self.running_hours >= dwell_hours;
         has_had_its_run
-            && in_hand_k >= SWING_K
+            && in_hand_k >= SWING_K.0
             && lasts_hours >= dwell_hours
-            && is_clearly_cheaper(after, price(0.0, hours).min(price(0.0, MOMENT_HOURS)))
+            && is_clearly_cheaper(after, price(0.0, hours).min(price(0.0, MOMENT.in_hours())))
     }
 
     fn boost_pays(&self, situation: &Situation, plan: &AcceptedPlan, level: f64, aim: f64) -> bool {
         let (boosted, high) = (self.contacts.signal() == Signal::Boost, self.space.bands.now(situation).high);
-        let swing_k = if boosted { 0.0 } else { SWING_K };
+        let swing_k = if boosted { 0.0 } else { SWING_K.0 };
         // A set-point does that more gently.
         let for_rooms =
-            situation.roles.setpoint.is_none() && aim >= self.usual_c(situation) + STORING_K && level < aim - swing_k;
+            situation.roles.setpoint.is_none() && aim >= self.usual_c(situation) + STORING_K.0 && level < aim - swing_k;
         let for_tank =
             self.tank.as_ref().is_some_and(|tank| tank.wants_boost(situation) || boosted && tank.is_served());
         let price = |hour: u8| mean_price(situation, plan, hour.into(), f64::from(hour) + 1.0);
-        let dearest = (1..STORED_HOURS as u8).map(price).fold(f64::MIN, f64::max);
+        let dearest = (1..STORED_TIME.in_hours() as u8).map(price).fold(f64::MIN, f64::max);
         (for_rooms || for_tank)
             && level < high - swing_k
-            && is_clearly_cheaper(mean_price(situation, plan, 0.0, MOMENT_HOURS), dearest)
+            && is_clearly_cheaper(mean_price(situation, plan, 0.0, MOMENT.in_hours()), dearest)
     }
 
     /// And whether it must not wait for the present signal's time.
@@ -112,7 +115,7 @@ impl HeatPump {
 
     pub(super) fn curve_demand(&self, situation: &Situation) -> Option<Demand> {
         let (usual, is_away) = (self.usual_c(situation), situation.is_away_at(situation.now.wall));
-        let aim = self.space.aim(situation)?.max(if is_away { f64::MIN } else { usual - DEEPEST_SETBACK_K });
+        let aim = self.space.aim(situation)?.max(if is_away { f64::MIN } else { usual - DEEPEST_SETBACK_K.0 });
         Some(Demand {
             aim,
             level: situation.temperature().trusted()?,

@@ -1,13 +1,15 @@
 //! When a tank's heater is given power, and why.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use mahas_protocol::anticipation::Slot;
 use mahas_protocol::emergency::{Proposal, Trouble};
-use mahas_protocol::{Celsius, Doing, Phrased, Watts, hours_between};
+use mahas_protocol::{Celsius, Doing, InHours, Kelvin, Phrased, Watts, hours_between};
 
 use super::{ELEMENT_HYSTERESIS_K, Tank};
 use crate::equipment::{
-    AcceptedPlan, CATCH_UP_HOURS, Description, HEAD_START, LEAST_SHARE, NEARLY, Situation, doing, ladder, offer_of,
+    AcceptedPlan, CATCH_UP_TIME, Description, HEAD_START, LEAST_SHARE, NEARLY, Situation, doing, ladder, offer_of,
     with_trouble,
 };
 use crate::hot_water::{HYGIENE_C, State};
@@ -17,17 +19,17 @@ use crate::questions::{by_relaxing_now, trouble};
 use crate::rounding::tenths;
 
 /// Half the swing of a thermostat.
-pub const TOLERANCE_K: f64 = 0.8;
+pub const TOLERANCE_K: Kelvin = Kelvin(0.8);
 /// An option's satisfaction is that of the tap this far ahead.
-const OUTLOOK_HOURS: f64 = 10.0 / 60.0;
+const OUTLOOK: Duration = Duration::from_mins(10);
 /// No run is begun for less.
-const SHORTEST_ELEMENT_RUN_HOURS: f64 = 3.0 / 60.0;
-const SHORTEST_COMPRESSOR_RUN_HOURS: f64 = 15.0 / 60.0;
+const SHORTEST_ELEMENT_RUN: Duration = Duration::from_mins(3);
+const SHORTEST_COMPRESSOR_RUN: Duration = Duration::from_mins(15);
 /// A run also does what is planned for this long ahead at no lower price, which saves starts.
-const GATHERED_HOURS: f64 = 1.5;
+const GATHERED_WITHIN: Duration = Duration::from_mins(90);
 /// A price that is lower by this share within this time is worth leaving a tank half full for.
 const WORTH_WAITING_SHARE: f64 = 0.15;
-const LONGEST_WAIT_HOURS: f64 = 5.0;
+const LONGEST_WAIT: Duration = Duration::from_hours(5);
 /// Prices this close are the same.
 const SAME_PRICE: f64 = 0.02;
 /// Whatever the plan says, a layered tank is heated once this share of its margin is all that is left.
@@ -35,7 +37,7 @@ const LAST_MARGIN: f64 = 0.5;
 /// The smallest difference that two satisfactions can have.
 const LEAST_URGENCY: f64 = 0.01;
 /// Water that is this much above what the tap needs stays useful for half a day.
-const USEFUL_K: f64 = 4.0;
+const USEFUL_K: Kelvin = Kelvin(4.0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Why {
@@ -77,7 +79,8 @@ fn rank(plan: &AcceptedPlan, slot: usize) -> (bool, bool) {
 
 fn is_cheaper_soon(plan: &AcceptedPlan, slot: usize) -> bool {
     let price = |slot: usize| plan.setpoints.marginal_price[slot].0;
-    let soon = |&later: &usize| hours_between(plan.slots[slot].start, plan.slots[later].start) < LONGEST_WAIT_HOURS;
+    let soon =
+        |&later: &usize| hours_between(plan.slots[slot].start, plan.slots[later].start) < LONGEST_WAIT.in_hours();
     (slot..plan.slots.len())
         .take_while(soon)
         .any(|later| price(later) < price(slot) - WORTH_WAITING_SHARE * price(slot).abs())
@@ -98,20 +101,20 @@ impl Tank {
         let useful_c = if self.is_blind(situation) && self.water.is_erratic() && !can_wait {
             f64::INFINITY
         } else {
-            needed_c + USEFUL_K
+            needed_c + USEFUL_K.0
         };
         useful_c.min(self.ceiling_c(situation)).min(self.most_c(situation))
     }
 
     fn is_at_ceiling(&self, situation: &Situation, state: State) -> bool {
-        let rested = if situation.running { 0.0 } else { TOLERANCE_K };
+        let rested = if situation.running { 0.0 } else { TOLERANCE_K.0 };
         let ceiling_c = self.ceiling_c(situation);
         if self.is_blind(situation) {
             // An estimate does not overrule the heater's own thermostat, unless the owner wants less than that gives.
             return ceiling_c < self.most_c(situation) && state.heated_c >= ceiling_c - rested;
         }
-        state.heated_c >= ceiling_c.min(self.most_c(situation) + TOLERANCE_K) - rested
-            || state.heated_c >= self.most_c(situation) - TOLERANCE_K
+        state.heated_c >= ceiling_c.min(self.most_c(situation) + TOLERANCE_K.0) - rested
+            || state.heated_c >= self.most_c(situation) - TOLERANCE_K.0
                 && (self.heater.is_satisfied() || !situation.running)
     }
 
@@ -128,7 +131,7 @@ impl Tank {
             return None;
         }
         let (blind, away) = (self.is_blind(situation), situation.is_away_at(now));
-        let swing_k = if situation.running { 2.0 * TOLERANCE_K } else { 0.0 };
+        let swing_k = if situation.running { 2.0 * TOLERANCE_K.0 } else { 0.0 };
         let in_hand_k = |time, share| self.water.in_hand_k(situation, time, share, self.most_c(situation)) - swing_k;
         if situation.is_boosted() {
             let cool = blind || state.heated_c - swing_k < self.water.bands.now(situation).low;
@@ -143,8 +146,8 @@ impl Tank {
             in_hand_k(now, LAST_MARGIN) < 0.0
         } else {
             // A dip that the plan chose is cheaper than its cure, unless only the limit made it choose so.
-            let unplanned = plan.level_at(slot, now).is_none_or(|planned| state.mean_c < planned - TOLERANCE_K);
-            in_hand_k(now, 0.0) < -TOLERANCE_K && (unplanned || plan.is_crowded(slot))
+            let unplanned = plan.level_at(slot, now).is_none_or(|planned| state.mean_c < planned - TOLERANCE_K.0);
+            in_hand_k(now, 0.0) < -TOLERANCE_K.0 && (unplanned || plan.is_crowded(slot))
         };
         let (cheapest, dearest) = rank(plan, slot);
         let left_alone = if dearest { Why::Thermostat } else { Why::Cheapest };
@@ -165,36 +168,39 @@ impl Tank {
         };
         let duty = planned.kw() / power.kw();
         if situation.takes_any_power() {
-            let wanted = (planned + power.scaled(owed_hours(now) / CATCH_UP_HOURS)).min(situation.rating);
+            let wanted = (planned + power.scaled(owed_hours(now) / CATCH_UP_TIME.in_hours())).min(situation.rating);
             return (duty >= NEARLY && wanted > Watts::ZERO).then_some(wanted);
         }
         let price = |slot: usize| plan.setpoints.marginal_price[slot].0;
         // Where the limit or the sun decides, the next slot's power is not to be had in this one.
         let free = !plan.is_crowded(slot) && !plan.is_own_power(slot);
         let gathered = |&later: &usize| {
-            let soon = hours_between(now, plan.slots[later].start) < GATHERED_HOURS;
+            let soon = hours_between(now, plan.slots[later].start) < GATHERED_WITHIN.in_hours();
             free && soon && price(later) >= price(slot) - SAME_PRICE * price(slot).abs()
         };
         let last = (slot + 1..plan.slots.len()).take_while(gathered).last().unwrap_or(slot);
         let ahead_hours = owed_hours(plan.slots[last].end);
-        let shortest =
-            if self.heater.is_heat_pump() { SHORTEST_COMPRESSOR_RUN_HOURS } else { SHORTEST_ELEMENT_RUN_HOURS };
+        let shortest = if self.heater.is_heat_pump() {
+            SHORTEST_COMPRESSOR_RUN.in_hours()
+        } else {
+            SHORTEST_ELEMENT_RUN.in_hours()
+        };
         let goes_on = situation.running && ahead_hours > 0.0;
         let starts = duty >= NEARLY && owed_hours(now) >= 0.0 && ahead_hours >= shortest;
         (goes_on || starts || duty > 1.0 - NEARLY).then_some(situation.rating)
     }
 
     pub(super) fn options(&self, situation: &Situation) -> Proposal {
-        let without = self.water.satisfaction_after(situation, OUTLOOK_HOURS, 0.0);
+        let without = self.water.satisfaction_after(situation, OUTLOOK.in_hours(), 0.0);
         let Some((why, power)) = self.need(situation) else { return offer_of([(Watts::ZERO, without)]) };
-        let still_full = self.water.kwh_to(self.thermostat_c()) < ELEMENT_HYSTERESIS_K * self.water.capacity();
+        let still_full = self.water.kwh_to(self.thermostat_c()) < ELEMENT_HYSTERESIS_K.0 * self.water.capacity();
         if self.heater.is_satisfied() || self.heater.was_left_satisfied() && still_full && why != Why::Hygiene {
             // Its thermostat may call at any moment, so the power is free only once the relay is open. Any need gets it.
             return offer_of([(power, 100.0), (Watts::ZERO, 100.0 - LEAST_URGENCY)]);
         }
         let least = if situation.takes_any_power() && why != Why::Hygiene { power.scaled(LEAST_SHARE) } else { power };
         let heat_kw = power.min(self.heater.power()).kw() * self.heat_per_kw();
-        let with = self.water.satisfaction_after(situation, OUTLOOK_HOURS, heat_kw);
+        let with = self.water.satisfaction_after(situation, OUTLOOK.in_hours(), heat_kw);
         let offer = ladder(power, least, with, without.min(why.precedence().without()));
         with_trouble(offer, (without <= 0.0).then(|| self.trouble(situation)).flatten())
     }
@@ -225,7 +231,7 @@ impl Tank {
             Some(Why::Thermostat) if blind => Reason::NoCheaperTime,
             Some(Why::Cheapest) => Reason::WhileCheapest,
             _ if hygiene && blind => Reason::OnToCutOut,
-            _ if hygiene => Reason::Legionella { level: HYGIENE_C },
+            _ if hygiene => Reason::Legionella { level: HYGIENE_C.0 },
             Some(Why::Finishing) => Reason::HeatingThrough,
             Some(Why::Plan) if situation.planned().is_some_and(|(plan, slot)| plan.is_own_power(slot)) => {
                 Reason::OnOwnPower

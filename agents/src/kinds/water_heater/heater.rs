@@ -1,6 +1,8 @@
 //! What the heater behind the relay does: an element or a compressor, under a thermostat of its own.
 
-use mahas_protocol::Watts;
+use std::time::Duration;
+
+use mahas_protocol::{Celsius, InHours, Kelvin, Watts};
 use serde::{Deserialize, Serialize};
 
 use crate::equipment::Situation;
@@ -12,27 +14,28 @@ const STANDBY_SHARE: f64 = 0.03;
 const LEAST_STANDBY: Watts = Watts::new(20);
 const MOST_STANDBY: Watts = Watts::new(100);
 /// So long without power after drawing means that the thermostat has opened.
-const CUT_OUT_HOURS: f64 = 1.5 / 60.0;
+const CUT_OUT_AFTER: Duration = Duration::from_secs(90);
 /// So long without power from the start means that it was open already. A compressor waits some minutes anyway.
-const SATISFIED_HOURS: f64 = 8.0 / 60.0;
+const SATISFIED_AFTER: Duration = Duration::from_mins(8);
 /// A tank's compressor takes less than this share of what its element does.
 const COMPRESSOR_SHARE: f64 = 0.45;
-/// A domestic one takes about the first, and never more than the second.
-const COMPRESSOR: (Watts, Watts) = (Watts::new(500), Watts::new(1200));
+/// What a domestic compressor takes, usually and at most.
+const USUAL_COMPRESSOR: Watts = Watts::new(500);
+const LARGEST_COMPRESSOR: Watts = Watts::new(1200);
 /// So long at a compressor's power makes it a heat-pump tank. Its power is averaged over this long as well.
-const COMPRESSOR_HOURS: f64 = 0.25;
+const COMPRESSOR_TIME: Duration = Duration::from_mins(15);
 const USUAL_COP: f64 = 3.0;
 /// The water temperature at which `cop` holds.
-const RATED_C: f64 = 45.0;
+const RATED_C: Celsius = Celsius(45.0);
 /// How far the learned efficiency may be from the label's, and how fast it follows.
 const LEAST_EFFICIENCY: f64 = 0.6;
 const MOST_EFFICIENCY: f64 = 1.6;
 const EFFICIENCY_FOLLOWS: f64 = 0.04;
 /// Makers bring the element in when the upper water is some 10 to 15 K below the thermostat.
-const ELEMENT_BELOW_K: f64 = 13.0;
+const ELEMENT_BELOW_K: Kelvin = Kelvin(13.0);
 /// Each time that it comes in all the same, this much more is kept, up to the most.
-const WARINESS_STEP_K: f64 = 1.5;
-const MOST_WARINESS_K: f64 = 6.0;
+const WARINESS_STEP_K: Kelvin = Kelvin(1.5);
+const MOST_WARINESS_K: Kelvin = Kelvin(6.0);
 const WARINESS_FADES_K_PER_HOUR: f64 = 0.005;
 /// An offer of less than so many times its standby could not be seen to be taken.
 const CLEAR_OF_STANDBY: f64 = 4.0;
@@ -95,7 +98,7 @@ impl Heater {
     pub fn power(&self) -> Watts {
         match self.learned.compressor_w {
             Some(watts) => Watts::from_f64(watts).max(LEAST_STANDBY).min(self.rating),
-            None if self.is_heat_pump() && self.rating > COMPRESSOR.1 => COMPRESSOR.0,
+            None if self.is_heat_pump() && self.rating > LARGEST_COMPRESSOR => USUAL_COMPRESSOR,
             None => self.learned.element_w.map_or(self.rating, Watts::from_f64).max(LEAST_STANDBY).min(self.rating),
         }
     }
@@ -105,7 +108,7 @@ impl Heater {
             return 1.0;
         }
         let rated = self.cop.unwrap_or(USUAL_COP) * self.learned.efficiency.unwrap_or(1.0);
-        (rated * (LIFT_LOSS_PER_K * (RATED_C - water_c)).exp().min(MOST_EFFICIENCY)).max(1.0)
+        (rated * (LIFT_LOSS_PER_K * (RATED_C.0 - water_c)).exp().min(MOST_EFFICIENCY)).max(1.0)
     }
 
     /// The water warmed by this factor of what was predicted.
@@ -119,11 +122,11 @@ impl Heater {
     /// Where the upper water must stay so that a heat-pump tank's element does not come in.
     pub fn element_below_c(&self, thermostat_c: f64) -> Option<f64> {
         let has_element = self.is_heat_pump() && !self.is_compressor(self.rating);
-        has_element.then_some(thermostat_c - ELEMENT_BELOW_K + self.learned.wariness_k)
+        has_element.then_some(thermostat_c - ELEMENT_BELOW_K.0 + self.learned.wariness_k)
     }
 
     fn is_compressor(&self, power: Watts) -> bool {
-        power < self.rating.scaled(COMPRESSOR_SHARE) || self.cop.is_some() && self.rating <= COMPRESSOR.1
+        power < self.rating.scaled(COMPRESSOR_SHARE) || self.cop.is_some() && self.rating <= LARGEST_COMPRESSOR
     }
 
     fn standby(&self) -> Watts {
@@ -132,7 +135,7 @@ impl Heater {
 
     /// It has power to take and takes none.
     pub fn is_satisfied(&self) -> bool {
-        self.idle_hours >= if self.drew { CUT_OUT_HOURS } else { SATISFIED_HOURS }
+        self.idle_hours >= if self.drew { CUT_OUT_AFTER.in_hours() } else { SATISFIED_AFTER.in_hours() }
     }
 
     /// It was satisfied when it last had power to take.
@@ -203,17 +206,18 @@ impl Heater {
     fn learn(&mut self, power: Watts, hours: f64) {
         let compressor = self.is_compressor(power);
         self.low_hours = if compressor { self.low_hours + hours } else { 0.0 };
-        let (usual_w, first) =
-            if compressor && (self.is_heat_pump() || self.low_hours >= COMPRESSOR_HOURS && power <= COMPRESSOR.1) {
-                (&mut self.learned.compressor_w, power)
-            } else {
-                (&mut self.learned.element_w, self.rating)
-            };
+        let (usual_w, first) = if compressor
+            && (self.is_heat_pump() || self.low_hours >= COMPRESSOR_TIME.in_hours() && power <= LARGEST_COMPRESSOR)
+        {
+            (&mut self.learned.compressor_w, power)
+        } else {
+            (&mut self.learned.element_w, self.rating)
+        };
         let usual_w = usual_w.get_or_insert(first.as_f64());
-        *usual_w += (power.as_f64() - *usual_w) * (hours / COMPRESSOR_HOURS).min(1.0);
+        *usual_w += (power.as_f64() - *usual_w) * (hours / COMPRESSOR_TIME.in_hours()).min(1.0);
         let element_on = self.is_heat_pump() && !compressor;
         if element_on && !self.element_on {
-            self.learned.wariness_k = (self.learned.wariness_k + WARINESS_STEP_K).min(MOST_WARINESS_K);
+            self.learned.wariness_k = (self.learned.wariness_k + WARINESS_STEP_K.0).min(MOST_WARINESS_K.0);
         }
         self.element_on = element_on;
     }

@@ -11,7 +11,7 @@ use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::ComfortPeriod;
 use mahas_protocol::device::{DeviceSet, Equipment, Fallback, Roles, Setting};
 use mahas_protocol::{
-    AlarmKind, Celsius, Comfort, Context, Home, Invalid, Memory, Now, Watts, emergency, hours_between,
+    AlarmKind, Celsius, Comfort, Context, Home, InHours, Invalid, Kelvin, Memory, Now, Watts, emergency, hours_between,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -34,30 +34,34 @@ const KEY: &str = "tank";
 /// Without a probe it is filled this often, since only then is its level known. Daily, with room to find a price.
 const FILLED_EVERY: SignedDuration = SignedDuration::from_hours(30);
 /// A thermostat that is open has let the water fall by no more than this.
-const ELEMENT_HYSTERESIS_K: f64 = 5.0;
-const HEAT_PUMP_HYSTERESIS_K: f64 = 15.0;
+const ELEMENT_HYSTERESIS_K: Kelvin = Kelvin(5.0);
+const HEAT_PUMP_HYSTERESIS_K: Kelvin = Kelvin(15.0);
 /// A thermostat beside a probe may have been turned up to give mahas room, so the baseline's is set no higher than this.
-const THRIFTY_C: f64 = 55.0;
+const THRIFTY_C: Celsius = Celsius(55.0);
 /// Where the thermostat opened is forgotten at this rate, in case it was turned up.
 const CUT_OUT_FADES_K_PER_HOUR: f64 = 1.0 / 24.0;
 /// With nothing to show a cut-out, so much heat beyond a full tank has to stand in for it.
-const OVERRUN_K: f64 = 10.0;
+const OVERRUN_K: Kelvin = Kelvin(10.0);
 /// A mean this far from the plan is worth a new one.
-const OFF_PLAN_K: f64 = 4.0;
+const OFF_PLAN_K: Kelvin = Kelvin(4.0);
 /// Even a tank that nobody uses cools by a coarse probe's whole degree in this time.
 const LONGEST_STEADY: Duration = Duration::from_hours(8);
 /// A relay that has not said by then whether it is closed will not say.
 const FOUND_WITHIN: Duration = Duration::from_secs(20);
 /// Heat for so many kelvins of the whole tank reaches a probe at any height.
-const FULL_REHEATING_K: f64 = 55.0;
+const FULL_REHEATING_K: Kelvin = Kelvin(55.0);
 /// So long without drawing is a fault, if the water is cool.
-const LONGEST_IDLE_WHEN_COOL_HOURS: f64 = 1.0;
+const LONGEST_IDLE_WHEN_COOL: Duration = Duration::from_hours(1);
 /// The same with water of which nothing is known.
-const LONGEST_IDLE_HOURS: f64 = 24.0;
+const LONGEST_IDLE: Duration = Duration::from_hours(24);
 /// A thermostat that opens this near to 60 °C counts as reaching it.
-const PROBE_ERROR_K: f64 = 0.5;
+const PROBE_ERROR_K: Kelvin = Kelvin(0.5);
 /// So far above its last cut-out, the thermostat has been turned up.
-const TURNED_UP_K: f64 = 3.0;
+const TURNED_UP_K: Kelvin = Kelvin(3.0);
+/// A hygiene cycle aims this much higher than it must, so that it gets there.
+const HYGIENE_AIM_K: Kelvin = Kelvin(1.0);
+/// However low the comfort band ends, the heater may run this far beyond the hygiene temperature.
+const HYGIENE_HEADROOM_K: Kelvin = Kelvin(2.0);
 
 /// # water-heater
 ///
@@ -123,7 +127,7 @@ impl KindSettings for Settings {
         Box::new(Tank {
             settings: self.clone(),
             zone: home.timezone.clone(),
-            water: HotWater::new(self.litres, Bands::new(self.comfort, &self.schedule, AWAY_C)),
+            water: HotWater::new(self.litres, Bands::new(self.comfort, &self.schedule, AWAY_C.0)),
             heater: Heater::new(self.power_w, self.cop),
             learned: Learned::default(),
             kwh_since_plan: 0.0,
@@ -206,7 +210,7 @@ impl Tank {
     }
 
     fn hot_c(&self, situation: &Situation) -> f64 {
-        if self.is_blind(situation) { self.thermostat_c() } else { HYGIENE_C + 1.0 }
+        if self.is_blind(situation) { self.thermostat_c() } else { HYGIENE_C.0 + HYGIENE_AIM_K.0 }
     }
 
     /// Over a whole run.
@@ -250,7 +254,7 @@ impl Tank {
             }
             (News::Satisfied, None) if blind => {
                 let hysteresis_k =
-                    if self.heater.is_heat_pump() { HEAT_PUMP_HYSTERESIS_K } else { ELEMENT_HYSTERESIS_K };
+                    if self.heater.is_heat_pump() { HEAT_PUMP_HYSTERESIS_K.0 } else { ELEMENT_HYSTERESIS_K.0 };
                 self.water.fill(situation, self.thermostat_c() - hysteresis_k);
                 if !situation.running {
                     // The cut-out was missed, so nobody knows how much heat went in.
@@ -266,10 +270,11 @@ impl Tank {
 
     /// Takes a tank whose heater nothing shows for full once it has had well more than it can hold.
     fn count_overrun(&mut self, situation: &Situation, heat_k: f64) {
-        let full = self.water.state().is_some_and(|state| state.heated_c > self.thermostat_c() - ELEMENT_HYSTERESIS_K);
+        let full =
+            self.water.state().is_some_and(|state| state.heated_c > self.thermostat_c() - ELEMENT_HYSTERESIS_K.0);
         let unseen = self.is_blind(situation) && !self.heater.is_watched(situation);
         self.overrun_k = if full && unseen { self.overrun_k + heat_k } else { 0.0 };
-        if self.overrun_k > OVERRUN_K + ELEMENT_HYSTERESIS_K {
+        if self.overrun_k > OVERRUN_K.0 + ELEMENT_HYSTERESIS_K.0 {
             self.overrun_k = 0.0;
             self.water.settle(situation, false);
             self.was_hot(situation);
@@ -287,15 +292,15 @@ impl Tank {
         self.water.is_layered()
             && !situation.is_away_at(situation.now.wall)
             && !self.heater.is_satisfied()
-            && self.water.state().is_some_and(|state| state.heated_c < self.useful_c(situation) - TOLERANCE_K)
+            && self.water.state().is_some_and(|state| state.heated_c < self.useful_c(situation) - TOLERANCE_K.0)
             && (self.finishing || self.was_heating && begun())
     }
 
     /// What it is compared with.
     fn thermostat(&self, situation: &Situation) -> Option<Thermostat> {
         let mean_c = self.water.state()?.mean_c;
-        let hysteresis_k = if self.heater.is_heat_pump() { HEAT_PUMP_HYSTERESIS_K } else { ELEMENT_HYSTERESIS_K };
-        let thrifty_c = THRIFTY_C.max(self.water.bands.week(situation).comfort.low + ELEMENT_HYSTERESIS_K);
+        let hysteresis_k = if self.heater.is_heat_pump() { HEAT_PUMP_HYSTERESIS_K.0 } else { ELEMENT_HYSTERESIS_K.0 };
+        let thrifty_c = THRIFTY_C.0.max(self.water.bands.week(situation).comfort.low + ELEMENT_HYSTERESIS_K.0);
         let source = Source {
             thermostat_c: if self.is_blind(situation) {
                 self.thermostat_c()
@@ -313,11 +318,11 @@ impl Tank {
 
     fn raise_alarms(&self, situation: &Situation, reaction: &mut Reaction) {
         let known = self.learned.cut_out.is_some() || self.is_blind(situation);
-        let too_cool = self.settings.hygiene_days > 0 && known && self.thermostat_c() < HYGIENE_C - PROBE_ERROR_K;
+        let too_cool = self.settings.hygiene_days > 0 && known && self.thermostat_c() < HYGIENE_C.0 - PROBE_ERROR_K.0;
         reaction.alarms.raise_while(AlarmKind::NeverHot, too_cool, || Alert::HeaterNeverHot);
         let cool = self.water.satisfaction_after(situation, 0.0, 0.0) < 100.0 && !self.is_blind(situation);
-        let dead = cool && self.heater.idle_hours() > LONGEST_IDLE_WHEN_COOL_HOURS
-            || self.unanswered_hours > LONGEST_IDLE_HOURS;
+        let dead = cool && self.heater.idle_hours() > LONGEST_IDLE_WHEN_COOL.in_hours()
+            || self.unanswered_hours > LONGEST_IDLE.in_hours();
         reaction.alarms.raise_while(AlarmKind::NotHeating, dead, || Alert::NotHeating);
     }
 }
@@ -328,7 +333,7 @@ impl Behaviour for Tank {
             controls: Traits::BAND_CONTROLS,
             levels: LEVELS_C,
             temperature: Plausible {
-                moved_by_hours: FULL_REHEATING_K * self.water.capacity() / self.settings.power_w.kw(),
+                moved_by_hours: FULL_REHEATING_K.0 * self.water.capacity() / self.settings.power_w.kw(),
                 longest_steady: LONGEST_STEADY,
                 ..Plausible::WATER
             },
@@ -377,9 +382,11 @@ impl Behaviour for Tank {
         let Some(Celsius(reading)) = self.reading(situation) else { return };
         self.news |= self.water.state().is_none();
         self.water.read(situation, reading).into_iter().for_each(|ratio| self.heater.learn_efficiency(ratio));
-        self.learned.cut_out.take_if(|(celsius, _)| reading > *celsius + TURNED_UP_K);
+        self.learned.cut_out.take_if(|(celsius, _)| reading > *celsius + TURNED_UP_K.0);
         // A hot top says nothing of the water under it, where legionella grows.
-        if reading >= HYGIENE_C && self.water.state().is_some_and(|state| state.heated_c >= HYGIENE_C - TOLERANCE_K) {
+        if reading >= HYGIENE_C.0
+            && self.water.state().is_some_and(|state| state.heated_c >= HYGIENE_C.0 - TOLERANCE_K.0)
+        {
             self.was_hot(situation);
         }
     }
@@ -399,7 +406,7 @@ impl Behaviour for Tank {
         if let Some(state) = self.water.state().filter(|_| situation.manual().is_none() && !self.heater.is_satisfied())
         {
             let planned = situation.planned().and_then(|(plan, slot)| plan.level_at(slot, situation.now.wall));
-            reaction.off_plan = planned.is_none_or(|planned| (planned - state.mean_c).abs() > OFF_PLAN_K);
+            reaction.off_plan = planned.is_none_or(|planned| (planned - state.mean_c).abs() > OFF_PLAN_K.0);
         }
         reaction.save = std::mem::take(&mut self.news);
         reaction.replan = reaction.save;
@@ -410,7 +417,8 @@ impl Behaviour for Tank {
     }
 
     fn may_run(&self, situation: &Situation) -> bool {
-        self.reading(situation).is_none_or(|reading| reading.0 < self.settings.comfort.too_high.max(HYGIENE_C + 2.0))
+        self.reading(situation)
+            .is_none_or(|reading| reading.0 < self.settings.comfort.too_high.max(HYGIENE_C.0 + HYGIENE_HEADROOM_K.0))
     }
 
     fn propose(&mut self, situation: &Situation, slots: &[Slot]) -> anticipation::Proposal {

@@ -20,7 +20,7 @@ pub(super) const ENTRY: Entry = Entry {
 };
 
 /// It queues what it cannot send, so a telegram this much later than usual is history.
-const LATE_S: f64 = 30.0;
+const LATE_BY: Duration = Duration::from_secs(30);
 /// A queue would have drained by now, so it was a clock that moved.
 const LONGEST_QUEUE: Duration = Duration::from_secs(300);
 
@@ -60,7 +60,7 @@ impl Dsmr {
         let clock_moved = self.late_since.is_some_and(|since| now - since > LONGEST_QUEUE);
         let least = self.least_lag.filter(|_| !clock_moved).map_or(lag, |least| least.min(lag));
         self.least_lag = Some(least);
-        self.late_since = (lag - least > LATE_S).then(|| self.late_since.unwrap_or(now));
+        self.late_since = (lag - least > LATE_BY.as_secs_f64()).then(|| self.late_since.unwrap_or(now));
     }
 }
 

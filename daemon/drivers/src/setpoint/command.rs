@@ -1,18 +1,18 @@
 //! Between watts and degrees, and the numbers that a device takes.
 
-use mahas_protocol::Watts;
 use mahas_protocol::device::{BatteryMode, Equipment, Flow};
+use mahas_protocol::{Kelvin, Watts};
 
 use crate::device::{Device, Modes, Unit, celsius_from_fahrenheit};
 
 /// Some thermostats take half degrees and show whole ones.
-const ROUNDING_K: f64 = 1.0;
+const ROUNDING_K: Kelvin = Kelvin(1.0);
 /// What a device's own rounding may change of any other number.
 const ROUNDING_SHARE: f64 = 0.02;
 const USUAL_STEP_DEGREES: f64 = 0.5;
-const USUAL_STEP_OFFSET_K: f64 = 1.0;
+const USUAL_STEP_OFFSET_K: Kelvin = Kelvin(1.0);
 /// The range that most heat pumps give their curve's offset.
-const MOST_OFFSET_K: f64 = 10.0;
+const MOST_OFFSET_K: Kelvin = Kelvin(10.0);
 
 /// The least and the most that something may draw.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -88,8 +88,8 @@ impl Scale<'_> {
 
     /// A shift of a heat pump's curve, which cannot keep it from running.
     pub fn offset(&self, kelvin: f64) -> Command {
-        let most = self.device.max.unwrap_or(MOST_OFFSET_K);
-        let step = self.device.step.unwrap_or(USUAL_STEP_OFFSET_K);
+        let most = self.device.max.unwrap_or(MOST_OFFSET_K.0);
+        let step = self.device.step.unwrap_or(USUAL_STEP_OFFSET_K.0);
         let value = round_down(kelvin.clamp(-most, most), step).max(0.0 - round_down(most, step));
         Command { value, span: Span::of(self.equipment) }
     }
@@ -131,7 +131,7 @@ impl Scale<'_> {
     /// Whether a device that shows one number has taken the other.
     pub fn agree(&self, shown: f64, told: f64) -> bool {
         if self.device.takes_temperature() {
-            return (self.celsius(shown) - self.celsius(told)).abs() < ROUNDING_K;
+            return (self.celsius(shown) - self.celsius(told)).abs() < ROUNDING_K.0;
         }
         (shown - told).abs() < (self.unit().1 / 2.0).max(told.abs() * ROUNDING_SHARE)
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mahas_protocol::device::Flow;
-use mahas_protocol::{Instant, Watts};
+use mahas_protocol::{Instant, Kelvin, Watts};
 
 use super::budget::WriteBudget;
 use super::command::{Command, Scale};
@@ -12,7 +12,7 @@ use crate::device::Device;
 /// The owner is told of a raise that has waited this long for a write.
 const LONG_WITHHELD: Duration = Duration::from_secs(900);
 /// Few people feel a smaller change of a room's temperature.
-const FELT_STEP_K: f64 = 1.0;
+const FELT_STEP_K: Kelvin = Kelvin(1.0);
 
 /// A flash cell lasts 100,000 writes, and wear levelling ten times that: fifteen years at this rate.
 const LOAD_WRITES_PER_DAY: u32 = 180;
@@ -76,7 +76,7 @@ impl Rationing {
         let is_large = scale.device.takes_degrees() || present.span.high == Watts::ZERO;
         let share = if is_large { 1.0 } else { (watts - present.span.high).as_f64() / rating.as_f64().max(1.0) };
         let is_small_step = scale.device.takes_temperature()
-            && (scale.celsius(wanted.value) - scale.celsius(present.value)).abs() < FELT_STEP_K;
+            && (scale.celsius(wanted.value) - scale.celsius(present.value)).abs() < FELT_STEP_K.0;
         let small_from = if is_small_step { self.small_steps.allows_from(1.0) } else { Instant::START };
         self.withheld = Some((since, self.budget.allows_from(share).max(small_from))).filter(|&(_, until)| now < until);
         if self.withheld.is_some() { present } else { wanted }

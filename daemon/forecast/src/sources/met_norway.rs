@@ -1,8 +1,10 @@
 //! Weather from MET Norway's Locationforecast, which has cloud cover but no irradiance.
 
+use std::time::Duration;
+
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::forecast::WeatherPoint;
-use mahas_protocol::{Celsius, Invalid, Sun, hours_between};
+use mahas_protocol::{Celsius, InHours, Invalid, Sun, hours_between};
 use reqwest::{Method, StatusCode, header};
 use serde::Deserialize;
 
@@ -11,7 +13,7 @@ use crate::series::{add, rounded, shift};
 use crate::settings::WeatherSettings;
 use crate::source::{About, Ask, Built, Cadence, Failure, Reply, Setup, Source, credit};
 
-const LONGEST_STEP_H: f64 = 12.0;
+const LONGEST_STEP: Duration = Duration::from_hours(12);
 const MOST_STEPS: usize = 400;
 
 struct MetNorway {
@@ -99,7 +101,7 @@ impl MetNorway {
     /// Later steps are six hours long. They are cut up, because the sun moves.
     fn hours(&self, from: &Step, to: &Step) -> impl Iterator<Item = WeatherPoint> {
         let length = hours_between(from.time, to.time);
-        let count = if length <= LONGEST_STEP_H { length.ceil() as i64 } else { 0 };
+        let count = if length <= LONGEST_STEP.in_hours() { length.ceil() as i64 } else { 0 };
         (0..count).filter_map(move |hour| {
             let (start, end) = (shift(from.time, hour), shift(from.time, hour + 1).min(to.time));
             let middle = add(start, end.duration_since(start) / 2);

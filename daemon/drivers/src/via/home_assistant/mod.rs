@@ -31,8 +31,8 @@ pub(super) const ENTRY: Entry =
 /// How often an entity is asked for, until Home Assistant has answered. After that it tells of each change.
 const ASK_AGAIN: Duration = Duration::from_secs(10);
 /// A state that was written longer ago than this when we came is of doubtful age.
-const RECENT_POWER_S: f64 = 10.0;
-const RECENT_SENSING_S: f64 = 300.0;
+const RECENT_POWER: Duration = Duration::from_secs(10);
+const RECENT_SENSING: Duration = Duration::from_mins(5);
 const FULL_BRIGHTNESS: f64 = 255.0;
 /// A thermostat that takes half degrees may show whole ones.
 const ROUNDING: f64 = 0.51;
@@ -227,7 +227,7 @@ impl HomeAssistant {
         if !is_rewritten && before.is_some_and(|before| before.value(attribute) == value) {
             return Ok(());
         }
-        let recent_s = if role == Role::Meter { RECENT_POWER_S } else { RECENT_SENSING_S };
+        let recent_s = if role == Role::Meter { RECENT_POWER.as_secs_f64() } else { RECENT_SENSING.as_secs_f64() };
         // A switch's state is the present one, however long it has stood.
         report.cached = !is_event && role != Role::Switch && shown.age_s.is_none_or(|age_s| age_s > recent_s);
         if quantity != Quantity::Power {

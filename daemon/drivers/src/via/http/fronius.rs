@@ -21,7 +21,7 @@ pub(in crate::via) const ENTRY: Entry = Entry::of::<Settings>(KIND, |table| name
 pub(super) const POWER_FLOW: &str = "/solar_api/v1/GetPowerFlowRealtimeData.fcgi";
 const METERS: &str = "/solar_api/v1/GetMeterRealtimeData.cgi?Scope=System";
 /// A Datamanager is slow, and easily overloaded.
-const USUAL_POLL_S: f64 = 4.0;
+const USUAL_POLL: Duration = Duration::from_secs(4);
 const AT_FEED_IN_POINT: f64 = 0.0;
 
 /// # Fronius over HTTP
@@ -71,7 +71,8 @@ impl Keys for Settings {
             Some(Flow::Generator) => Channel::Solar,
             Some(Flow::Load) | None => Channel::Grid,
         });
-        let server = Server::new(&setup, self.poll_s.or((setup.role == Role::Meter).then_some(USUAL_POLL_S)));
+        let server =
+            Server::new(&setup, self.poll_s.or((setup.role == Role::Meter).then_some(USUAL_POLL.as_secs_f64())));
         Box::new(Fronius { server, channel, asks_meters: channel == Channel::Grid, measured_at: None })
     }
 

@@ -24,7 +24,7 @@ const POLL_MAINS: Duration = Duration::from_secs(1);
 const POLL_LOAD: Duration = Duration::from_secs(5);
 const POLL_SENSOR: Duration = Duration::from_secs(30);
 /// How far a device's uptime may fall behind our clock between two answers, which may each be slow.
-const UPTIME_SLACK_S: f64 = 10.0;
+const UPTIME_SLACK: Duration = Duration::from_secs(10);
 
 fn names(table: &Table, dialect: &str) -> bool {
     table.get("dialect").is_some_and(|name| name == dialect)
@@ -87,7 +87,7 @@ impl Server {
     fn has_restarted(&mut self, now: Instant, uptime_s: &Value) -> bool {
         let Some(uptime_s) = number(uptime_s) else { return false };
         self.uptime.replace((uptime_s, now)).is_some_and(|(before_s, then)| {
-            uptime_s < before_s || uptime_s + UPTIME_SLACK_S < before_s + (now - then).as_secs_f64()
+            uptime_s < before_s || uptime_s + UPTIME_SLACK.as_secs_f64() < before_s + (now - then).as_secs_f64()
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mahas_protocol::via::{Failure, Heard, Reply, Route};
-use mahas_protocol::{Instant, Message};
+use mahas_protocol::{Instant, Message, Watts};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -26,7 +26,7 @@ const SILENT_S: u64 = 25;
 /// A charger that may be drawing is asked for a sample when its last is this old.
 const SAMPLE_HOLDS: Duration = Duration::from_secs(15);
 /// A car's electronics draw less.
-const RESTING_W: f64 = 100.0;
+const RESTING_POWER: Watts = Watts::new(100);
 
 #[derive(Deserialize)]
 struct ConnectionState {
@@ -243,7 +243,7 @@ impl Wallbox {
         }
         let activity = self.connector.activity;
         let recent = self.sampled.filter(|&(_, at)| self.now - at < SAMPLE_HOLDS);
-        let drew = self.sampled.is_some_and(|(watts, _)| watts > RESTING_W);
+        let drew = self.sampled.is_some_and(|(watts, _)| watts > RESTING_POWER.as_f64());
         let predates_limit = self.sampled.map(|(_, at)| at) < self.steering.changed_at();
         self.is_sample_due |= (drew || !activity.is_at_rest()) && (recent.is_none() || predates_limit);
         if activity.is_at_rest() && self.sampled.is_none_or(|(_, at)| self.now - at >= 2 * SAMPLE_HOLDS) {
@@ -285,7 +285,7 @@ impl Wallbox {
         self.sampled = Some((watts, self.now));
         let by_power = watts / self.connector.device.normalize(1.0);
         let drawn = sample.amperes.filter(|_| !self.settings.takes_only_watts()).unwrap_or(by_power);
-        let is_settled = self.wanted.is_some() && self.last_open_limit().is_none() && watts > RESTING_W;
+        let is_settled = self.wanted.is_some() && self.last_open_limit().is_none() && watts > RESTING_POWER.as_f64();
         if is_settled && self.steering.check(self.now, drawn, sample) {
             (self.objection, self.is_limit_due) = ("Accepted, to no effect".into(), true);
         }
