@@ -359,7 +359,9 @@ impl Meter {
         let has_relay = has_relay || model.is_some_and(|model| model.contains("em"));
         let mut measuring =
             devices.all().filter(|&(role, _)| role == Role::Meter || role == Role::Switch && !has_relay);
-        measuring.find(|&(role, device)| gauge(role, device) == gauge(Role::Meter, &self.device)).map(|(role, _)| role.key())
+        measuring
+            .find(|&(role, device)| gauge(role, device) == gauge(Role::Meter, &self.device))
+            .map(|(role, _)| role.key())
     }
 
     /// The topics on which the meter takes commands, which no other device may write to.
