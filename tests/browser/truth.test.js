@@ -173,7 +173,7 @@ test("history that cannot be read is an error, and a day or an hour without data
   }
 });
 
-test("on a phone a swipe over the map scrolls, tidying can be undone, and a read-out hides no chart", async (t) => {
+test("on a phone a swipe over the map scrolls, and tidying can be undone", async (t) => {
   const page = await visit(t, house.url, PHONE);
   const touch = await page.context().newCDPSession(page);
   const place = async () => (await api(house.url, "agents/living")).place;
@@ -196,8 +196,11 @@ test("on a phone a swipe over the map scrolls, tidying can be undone, and a read
   await until("no place", async () => !(await place()));
   await press(page, "Undo");
   assert.deepEqual(await until("the place again", place), chosen);
+});
 
-  await go(page, "Plan");
+test("on a phone a read-out hides no chart", async (t) => {
+  // No click leads here: it would leave a mouse on the page, which takes the pointer back from the finger.
+  const page = await visit(t, `${house.url}#plan`, PHONE);
   const chart = page.getByRole("figure", { name: "Planned power" });
   await chart.locator(".u-over").tap();
   const [canvas, readout] = [
