@@ -5,7 +5,7 @@ SECTIONS {
   .text.optional : {
     /* These bear the names below, yet run at every start. The first match wins. */
     *(.text.*drop_in_place* .text.*clap_builder..derive* .text.*mahas8commands3run* .text.*is_due* .text.*ConfigurationFile*)
-    *(.text.*Allowance* .text.*via4http5names* .text.*via..*Keys*dialect*)
+    *(.text.*Allowance* .text.*via4http5names* .text.*via8claimant*)
 
     /* Sorting lists that are too long for insertion */
     *(.text.*core*slice*sort*stable*)
@@ -18,14 +18,17 @@ SECTIONS {
     /* Other commands than `run` */
     *(.text.*schemars* .text.*json_schema* .text.*clap_complete* .text.*clap_mangen* .text.*help_template*)
     *(.text.*mahas_sim* .text.*mahas*simulate* .text.*mahas*demo* .text.*mahas*replay* .text.*indicatif*)
-    *(.text.*mahas*terminal* .text.*comfy_table* .text.*mahas*commands*)
+    *(.text.*mahas*terminal* .text.*comfy_table* .text.*mahas*commands* .text.*mahas*add_on*)
     /* Setting up */
     *(.text.*toml_edit* .text.*toml..value* .text.*simple_dns* .text.*mahas*editor* .text.*mahas*setup*)
     /* The planner's fallback */
-    *(.text.*clarabel*)
+    *(.text.*clarabel* .text.*mahas_planner*reference*)
+    /* Clients of MQTT 5 */
+    *(.text.*rumqttd*protocol*v5*)
     /* Whatever is asked over HTTP */
-    *(.text.*rustls* .text.*webpki* .text.*reqwest* .text.*hyper* .text._ZN4http* .text._ZN3url*)
-    *(.text.*mahas_forecast*sources* .text.*mahas_forecast*fetch* .text.*roxmltree* .text.*encoding_rs*)
+    *(.text.*rustls* .text.*webpki* .text.*ring*aead* .text.*reqwest* .text.*hyper* .text._ZN4http* .text._ZN3url*)
+    *(.text.*mahas_forecast*sources* .text.*mahas_forecast*fetch* .text.*mahas_forecast*chain*Chain*)
+    *(.text.*roxmltree* .text.*encoding_rs*)
     *(.text.*mahas_notify*)
     *(.text.*mahas_home_assistant*)
     /* Devices that are not on MQTT */
