@@ -52,6 +52,9 @@ impl Agent {
         if save || self.saving_rate.admit(now) {
             self.save(cx);
         }
+        if self.habit_saving_rate.admit(now) {
+            self.save_habit(cx);
+        }
         self.report_progress(cx, progress);
         let (status, action, reason) = self.status();
         if switched {
@@ -71,6 +74,10 @@ impl Agent {
     pub(super) fn save(&self, cx: &mut Context) {
         self.behaviour.save(cx);
         self.comparer.save(cx);
+    }
+
+    pub(super) fn save_habit(&self, cx: &mut Context) {
+        self.behaviour.habit().into_iter().for_each(|habit| habit.save(cx));
     }
 
     /// Sends the device's setting if it is new or due, and says whether that starts or stops it.

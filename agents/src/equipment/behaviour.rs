@@ -10,7 +10,7 @@ use mahas_protocol::emergency::{self, PowerOption, Trouble};
 use mahas_protocol::status::Week;
 use mahas_protocol::{Alarms, Comfort, Context, Doing, Memory, Money, Now, Phrased, Satisfaction, Watts};
 
-use super::Situation;
+use super::{Habit, Situation};
 use crate::phrases::{Reason, Refusal};
 use crate::precedence::Precedence;
 use crate::readings::Plausible;
@@ -92,6 +92,11 @@ pub trait Behaviour: Send {
     fn recall(&mut self, _now: Now, _memory: &Memory) {}
 
     fn save(&self, _cx: &mut Context) {}
+
+    /// It is large and changes slowly, so it is saved more rarely than the rest.
+    fn habit(&self) -> Option<&Habit> {
+        None
+    }
 
     /// `hours` have passed up to now, with the device as the situation still shows it.
     fn advance(&mut self, _situation: &Situation, _hours: f64) {}

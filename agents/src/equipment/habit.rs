@@ -16,7 +16,7 @@ impl Habit {
         self.0 = memory.get(KEY).unwrap_or_default();
     }
 
-    pub fn save(&self, cx: &mut Context) {
+    pub(super) fn save(&self, cx: &mut Context) {
         cx.save(KEY, &self.0);
     }
 

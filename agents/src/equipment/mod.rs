@@ -57,6 +57,8 @@ const REPLANS_PER_PERIOD: f64 = 4.0;
 const REPLAN_EVERY: Duration = Duration::from_mins(10);
 /// A model learns little in this time, so a crash loses little.
 const SAVE_EVERY: Duration = Duration::from_mins(10);
+/// A habit is the mean of weeks, and most of what an agent stores.
+const SAVE_HABIT_EVERY: Duration = Duration::from_hours(2);
 
 #[derive(Default)]
 struct Grant {
@@ -99,6 +101,7 @@ pub struct Agent {
     declined: bool,
     replanning_rate: Rate,
     saving_rate: Rate,
+    habit_saving_rate: Rate,
     comparer: Comparer,
     alarms: Alarms,
     last_status: Option<Status>,
@@ -163,6 +166,7 @@ impl Agent {
                 1,
             ),
             saving_rate: Rate::new(SAVE_EVERY, 1),
+            habit_saving_rate: Rate::new(SAVE_HABIT_EVERY, 1),
             comparer: Comparer::default(),
             alarms: Alarms::new(settings.id.clone()),
             last_status: None,
@@ -278,6 +282,7 @@ impl Node for Agent {
         self.saved_preferences = Preferences::recall(memory);
         self.relay.recall(now, memory.get("relay"));
         self.saving_rate.record(now.steady);
+        self.habit_saving_rate.record(now.steady);
         self.behaviour.recall(now, memory);
         self.comparer.recall(memory);
     }
@@ -343,5 +348,6 @@ impl Node for Agent {
     fn on_handover(&mut self, cx: &mut Context) {
         self.catch_up(cx);
         self.save(cx);
+        self.save_habit(cx);
     }
 }

@@ -152,7 +152,10 @@ impl Behaviour for Fridge {
 
     fn save(&self, cx: &mut Context) {
         cx.save("rates", &self.rates);
-        self.habit.save(cx);
+    }
+
+    fn habit(&self) -> Option<&Habit> {
+        Some(&self.habit)
     }
 
     fn advance(&mut self, situation: &Situation, hours: f64) {

@@ -124,7 +124,10 @@ impl<S: Source> Behaviour for Generator<S> {
 
     fn save(&self, cx: &mut Context) {
         cx.save("correction", &self.sums);
-        self.habit.save(cx);
+    }
+
+    fn habit(&self) -> Option<&Habit> {
+        Some(&self.habit)
     }
 
     fn advance(&mut self, situation: &Situation, hours: f64) {

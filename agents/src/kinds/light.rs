@@ -5,7 +5,7 @@ use std::time::Duration;
 use mahas_protocol::anticipation::{self, Slot};
 use mahas_protocol::control::WishKind;
 use mahas_protocol::device::{Equipment, Fallback, Quantity, Roles};
-use mahas_protocol::{Context, Doing, Home, Instant, Invalid, Memory, Now, Watts, emergency};
+use mahas_protocol::{Doing, Home, Instant, Invalid, Memory, Now, Watts, emergency};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -82,8 +82,8 @@ impl Behaviour for Light {
         self.habit.recall(memory);
     }
 
-    fn save(&self, cx: &mut Context) {
-        self.habit.save(cx);
+    fn habit(&self) -> Option<&Habit> {
+        Some(&self.habit)
     }
 
     fn advance(&mut self, situation: &Situation, hours: f64) {

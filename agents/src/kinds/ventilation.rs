@@ -127,7 +127,10 @@ impl Behaviour for Fan {
 
     fn save(&self, cx: &mut Context) {
         self.daily.save(cx);
-        self.habit.save(cx);
+    }
+
+    fn habit(&self) -> Option<&Habit> {
+        Some(&self.habit)
     }
 
     fn advance(&mut self, situation: &Situation, hours: f64) {

@@ -216,7 +216,10 @@ impl Behaviour for Appliance {
 
     fn save(&self, cx: &mut Context) {
         cx.save("appliance", &self.kept);
-        self.habit.save(cx);
+    }
+
+    fn habit(&self) -> Option<&Habit> {
+        Some(&self.habit)
     }
 
     fn advance(&mut self, situation: &Situation, hours: f64) {

@@ -319,9 +319,12 @@ impl Behaviour for Charger {
 
     fn save(&self, cx: &mut Context) {
         self.orders.save(cx);
-        self.habit.save(cx);
         cx.save("car", &self.car);
         cx.save("stay", &self.stay);
+    }
+
+    fn habit(&self) -> Option<&Habit> {
+        Some(&self.habit)
     }
 
     fn advance(&mut self, situation: &Situation, hours: f64) {
