@@ -158,6 +158,17 @@ fn the_same_problem_gives_the_same_bits() {
 }
 
 #[test]
+fn a_site_that_is_shared_among_threads_costs_the_same_as_by_clarabel_and_repeats_exactly() {
+    let random = &mut Rng::with_seed(3);
+    let rooms = (0..800).map(|_| room(random.i64(500..3000), between(random, 17.0, 23.0))).collect();
+    let problem = hourly(&[0.3, 0.1, 0.2, 0.4, 0.15, 0.35], 400_000, rooms);
+    let [first, second, reference] =
+        [Solver::Structured, Solver::Structured, Solver::Reference].map(|solver| solved(&problem, solver, 3));
+    assert!((first.bound.0 / reference.bound.0 - 1.0).abs() <= 1e-4, "{:?} {:?}", first.bound, reference.bound);
+    assert_eq!(format!("{first:?}"), format!("{second:?}"));
+}
+
+#[test]
 fn a_currency_of_small_units_gives_the_same_plan() {
     let in_units = |per_euro: f64| {
         let prices = [0.3, 0.1, 0.2, 0.4, 0.15, 0.35].map(|price| price * per_euro);
