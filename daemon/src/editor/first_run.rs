@@ -23,7 +23,7 @@ const HEADING: &str = "\
 /// What the package of 0.1.0 installed, which describes no home.
 const PLACEHOLDER: &str = "\
 # After a change: systemctl reload mahas
-# A whole house is in /usr/share/doc/mahas/examples/mahas.toml, and every key in /usr/share/doc/mahas/configuration.md.
+# In /usr/share/doc/mahas, examples/mahas.toml is a whole house, and reference/configuration.md leads to every key.
 
 [home]
 timezone = \"UTC\"

@@ -113,7 +113,7 @@ impl Draft {
     pub fn text(&self, mqtt: &Mqtt) -> String {
         let mut file = Text::default();
         file.line("# Written by `mahas init`. After a change, `mahas check` tests it and a reload applies it.");
-        file.line("# It holds passwords. Every key is described in configuration.md.");
+        file.line("# It holds passwords. Every key is described in reference/configuration.md.");
         self.write_home(&mut file);
         self.write_forecasts(&mut file);
         self.agents.iter().for_each(|agent| agent.write(&mut file));
@@ -166,7 +166,7 @@ impl Draft {
                 .line("# These are wholesale prices. Add what your contract puts on top:")
                 .line("# tax_per_kwh = 0.10\n# vat_percent = 21"),
             None => file
-                .line("\n# With prices, use moves to the cheap hours. forecasts.md lists the sources.")
+                .line("\n# With prices, use moves to the cheap hours. reference/forecasts.md lists the sources.")
                 .line("# [tariff]\n# source = \"energy-charts\"\n# zone = \"NL\""),
         };
         match self.place {
