@@ -12,6 +12,9 @@ use crate::report::Report;
 use crate::timing::{PATIENCE, first_after};
 use crate::via::Connection;
 
+/// As a multiple of the limit. The resource agent believes no more than this either.
+const LARGEST_OVERLOAD: f64 = 3.0;
+
 pub(crate) struct DeviceLink {
     /// With what the device has told of itself.
     pub device: Device,
@@ -24,6 +27,8 @@ pub(crate) struct DeviceLink {
     filters: Vec<String>,
     parts: Vec<Part>,
     combiner: Combiner,
+    /// A reading beyond this is a fault, such as a wrapped counter.
+    most_power: Watts,
     /// From its availability topic, or true once it has spoken.
     online: Option<bool>,
     /// Since when it has owed an answer and said nothing at all.
@@ -73,6 +78,7 @@ impl DeviceLink {
         filters.extend(connection.as_ref().map(|connection| connection.status_topic.clone()));
         Self {
             combiner: Combiner::new(device.invert, device.keys.has_phase_sources()),
+            most_power: Watts::LARGEST_CONNECTION,
             configured: device.clone(),
             device,
             role,
@@ -90,7 +96,7 @@ impl DeviceLink {
 
     /// For the meter of a connection with this limit.
     pub fn guarding(mut self, limit: Watts) -> Self {
-        self.combiner.allow_for(limit);
+        self.most_power = self.most_power.max(limit.scaled(LARGEST_OVERLOAD));
         self
     }
 
@@ -156,6 +162,7 @@ impl DeviceLink {
             let flows = part.phase.map_or(&mut report.total, |phase| &mut report.phases[phase]);
             *(if part.export { &mut flows.export } else { &mut flows.import }) = Some(watts);
         }
+        report.iter_mut().for_each(|report| report.drop_power_beyond(self.most_power));
         if let Some(report) = report.as_mut().filter(|_| self.reads_bare_currents()) {
             self.has_exported |=
                 report.total.export > Some(0.0) || report.total.import.is_some_and(|watts| watts < 0.0);

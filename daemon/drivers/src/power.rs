@@ -15,8 +15,6 @@ const SAME_BURST: Duration = Duration::from_secs(2);
 const TOTAL_HOLDS: Duration = Duration::from_secs(12);
 /// A phase that carried power and has been quiet this long makes the sum doubtful.
 const PHASE_HOLDS: Duration = Duration::from_secs(120);
-/// As a multiple of the limit. A breaker trips at once above this, so no meter gets to report it.
-const LARGEST_OVERLOAD: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Reading {
@@ -36,8 +34,8 @@ struct Line {
 
 impl Line {
     /// Says whether there was news.
-    fn update(&mut self, now: Instant, flows: Flows, most: Watts) -> bool {
-        let stamped = |watts: Option<f64>| watts.filter(|watts| watts.abs() <= most.as_f64()).zip(Some(now));
+    fn update(&mut self, now: Instant, flows: Flows) -> bool {
+        let stamped = |watts: Option<f64>| watts.zip(Some(now));
         let (import, export) = (stamped(flows.import), stamped(flows.export));
         self.import = import.or(self.import);
         self.export = export.or(self.export);
@@ -67,8 +65,6 @@ pub(crate) struct Combiner {
     behind: [bool; 3],
     currents: Currents,
     invert: bool,
-    /// A reading beyond this is a fault, such as a wrapped counter.
-    most: Watts,
     /// The owner named three phases, so a sum of fewer is not the whole.
     needs_all_phases: bool,
     /// Some phase has come twice, so those that have not come are not there.
@@ -77,24 +73,19 @@ pub(crate) struct Combiner {
 
 impl Combiner {
     pub fn new(invert: bool, needs_all_phases: bool) -> Self {
-        Self { invert, needs_all_phases, most: Watts::LARGEST_CONNECTION, ..Self::default() }
-    }
-
-    /// At a site that is larger than a home, an overload must still count as a reading.
-    pub fn allow_for(&mut self, limit: Watts) {
-        self.most = self.most.max(limit.scaled(LARGEST_OVERLOAD));
+        Self { invert, needs_all_phases, ..Self::default() }
     }
 
     /// Each part gives a reading at once, with the latest of the others, so that an overload waits for nothing.
     pub fn update(&mut self, now: Instant, report: &Report) -> Option<Reading> {
         let (total_before, phases_before) = (self.total.net(), self.phases.map(|line| line.net()));
-        let has_total = self.total.update(now, report.total, self.most);
+        let has_total = self.total.update(now, report.total);
         let mut news = has_total;
         let signed_phases = self.currents.sign(now, report, self.total.net().zip(self.total.age(now)));
         let mut live_phases = report.phases.map(|flows| flows != Flows::default());
         for ((line, flows), live) in self.phases.iter_mut().zip(signed_phases).zip(&mut live_phases) {
             self.came_round |= line.import.is_some() && flows.import.is_some();
-            let updated = line.update(now, flows, self.most);
+            let updated = line.update(now, flows);
             *live &= updated && line.import.is_some() && !(report.cached || report.old_power);
             news |= updated;
         }

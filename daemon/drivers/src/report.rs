@@ -82,6 +82,13 @@ impl Report {
         }
     }
 
+    pub fn drop_power_beyond(&mut self, most: Watts) {
+        for flows in self.phases.iter_mut().chain([&mut self.total]) {
+            let possible = |watts: &f64| watts.abs() <= most.as_f64();
+            *flows = Flows { import: flows.import.filter(possible), export: flows.export.filter(possible) };
+        }
+    }
+
     pub fn put_flag(&mut self, quantity: Quantity, flag: Option<bool>) {
         self.put(quantity, flag.map(f64::from));
     }
@@ -97,7 +104,7 @@ impl Report {
 
 pub(crate) fn is_possible(quantity: Quantity, value: f64) -> bool {
     match quantity {
-        // What is possible at this site is for the `Combiner` to say.
+        // What is possible at this site is for `drop_power_beyond` to say.
         Quantity::Power => value.abs() <= Watts::MAX.as_f64(),
         Quantity::Energy => (0.0..1e9).contains(&value),
         Quantity::Temperature | Quantity::OutsideTemperature | Quantity::TankTemperature => {

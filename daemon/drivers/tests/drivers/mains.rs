@@ -277,3 +277,11 @@ fn what_is_a_fault_in_a_home_is_a_reading_at_a_larger_site() {
     assert_eq!([read(9000, "499000"), read(9000, "1100000")], [Some(499_000), None]);
     assert_eq!([read(1_000_000, "1100000"), read(1_000_000, "4294967")], [Some(1_100_000), None]);
 }
+
+#[test]
+fn an_impossible_total_does_not_turn_the_phases_round() {
+    let generic = r#"{ dialect = "generic", topic = "m", field = "p", unit = "W", phase_fields = ["a", "b", "c"], phase_unit = "A" }"#;
+    let mut rig = Rig::mains(generic);
+    rig.hear("m", r#"{"p":-753664,"a":16,"b":16,"c":16}"#).wait(5);
+    assert_eq!(phases(rig.hear("m", r#"{"p":500,"a":16,"b":16,"c":16}"#)), [3680; 3]);
+}
