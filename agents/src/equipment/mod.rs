@@ -191,6 +191,8 @@ impl Agent {
             self.ask_for_plan(cx);
             self.offer_again(cx);
         }
+        // What it wants shows only once the behaviour has reacted to the news.
+        self.act(cx);
         // Its last proposal was a guess, and need not stand for a whole period.
         let knows_better = was_blind && !self.situation.is_blind() && self.wants_more(&self.offer());
         if !self.helped && (knows_better || self.needs_help()) {
@@ -313,7 +315,7 @@ impl Node for Agent {
         // Whoever owns a topic reports what is wrong on it, so an agent is silent about the shared ones.
         match topic {
             Topic::DeviceState(_) => {
-                message.parse().into_iter().for_each(|state| self.on_device(cx, state, message.retain))
+                return message.parse().into_iter().for_each(|state| self.on_device(cx, state, message.retain));
             }
             Topic::Forecast(_) => message.parse().into_iter().for_each(|weather| self.situation.weather = weather),
             Topic::Order(_) => message.parse().into_iter().for_each(|order| self.on_order(cx, order)),

@@ -52,5 +52,5 @@ fn a_room_does_not_start_on_a_grant_that_it_has_offered_back() {
 #[test]
 fn a_first_reading_that_calls_for_heat_asks_for_a_negotiation() {
     let asks = |celsius| last_sent("mahas/emergency/demand/a", celsius, true).is_some();
-    assert_eq!((asks(19.0), asks(21.9)), (true, false));
+    assert_eq!((asks(12.0), asks(19.5), asks(21.9)), (true, true, false));
 }
