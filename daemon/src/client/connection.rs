@@ -18,6 +18,7 @@ use tokio::sync::Barrier;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Endpoint;
+use super::socket::{Heard, Socket};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 pub const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -41,7 +42,7 @@ pub enum Happening {
 }
 
 struct Connection {
-    events: EventLoop,
+    socket: Socket,
     early: VecDeque<Publish>,
     since: Instant,
 }
@@ -89,7 +90,7 @@ impl BrokerConnection {
         matches!(self.state, State::Up(_))
     }
 
-    /// Cancelling this loses nothing: rumqttc keeps what it has read, and its request channel is not in use.
+    /// Cancelling this loses nothing.
     pub async fn next(&mut self) -> Happening {
         loop {
             let connection = match &mut self.state {
@@ -107,11 +108,10 @@ impl BrokerConnection {
             };
             let publish = match connection.early.pop_front() {
                 Some(publish) => publish,
-                None => match connection.events.poll().await {
-                    Ok(Event::Incoming(Packet::Publish(publish))) => publish,
-                    Ok(_) => continue,
-                    Err(error) => {
-                        self.redial(&explain(&error));
+                None => match connection.hear().await {
+                    Ok(publish) => publish,
+                    Err(cause) => {
+                        self.redial(&cause);
                         return Happening::Down;
                     }
                 },
@@ -132,7 +132,7 @@ impl BrokerConnection {
             Packet::Publish(Publish { retain, ..Publish::from_bytes(topic, QoS::AtMostOnce, payload) })
         });
         if let State::Up(connection) = &mut self.state
-            && let Err(cause) = connection.write(packets).await
+            && let Err(cause) = connection.write(packets.collect()).await
         {
             self.redial(&cause);
         }
@@ -141,9 +141,11 @@ impl BrokerConnection {
     /// Leaves without a will. The broker's hanging up shows that it has taken all that was sent.
     pub async fn close(self) {
         if let State::Up(mut connection) = self.state
-            && connection.write([Packet::Disconnect]).await.is_ok()
+            && connection.write(vec![Packet::Disconnect]).await.is_ok()
         {
-            let _ = timeout(CLOSE_PATIENCE, async { while connection.events.poll().await.is_ok() {} }).await;
+            let _ =
+                timeout(CLOSE_PATIENCE, async { while let Ok(Heard::Publish(_)) = connection.socket.hear().await {} })
+                    .await;
         }
     }
 
@@ -173,16 +175,18 @@ impl BrokerConnection {
 }
 
 impl Connection {
-    async fn write(&mut self, packets: impl IntoIterator<Item = Packet>) -> Result<(), String> {
-        let network = self.events.network.as_mut().ok_or("the connection is closed")?;
-        let writing = async {
-            for packet in packets {
-                network.write(packet).await?;
+    async fn hear(&mut self) -> Result<Publish, String> {
+        loop {
+            match self.socket.hear().await.map_err(|error| explain(&error))? {
+                Heard::Publish(publish) => return Ok(publish),
+                Heard::PingDue => self.write(Vec::new()).await?,
             }
-            network.flush().await
-        };
-        let written = timeout(WRITE_PATIENCE, writing).await.map_err(|_| "the broker has stopped reading")?;
-        written.map_err(|error| explain(&error.into()))
+        }
+    }
+
+    async fn write(&mut self, packets: Vec<Packet>) -> Result<(), String> {
+        let written = timeout(WRITE_PATIENCE, self.socket.write(packets)).await;
+        written.map_err(|_| "the broker has stopped reading")?.map_err(|error| explain(&error))
     }
 }
 
@@ -196,25 +200,37 @@ async fn connect_and_subscribe(options: MqttOptions, filters: &[String]) -> Resu
     // It comes with room for a hundred, and a node hears one message at a time.
     events.state.events.shrink_to_fit();
     events.poll().await.map_err(|error| explain(&error))?;
-    let mut connection = Connection { events, early: VecDeque::new(), since: Instant::now() };
-    if filters.is_empty() {
-        return Ok(connection);
-    }
+    let mut early = if filters.is_empty() { VecDeque::new() } else { subscribe(&client, &mut events, filters).await? };
+    // The loop reads ahead.
+    early.extend(events.state.events.drain(..).filter_map(|event| match event {
+        Event::Incoming(Packet::Publish(publish)) => Some(publish),
+        _ => None,
+    }));
+    Ok(Connection {
+        socket: Socket::take_from(events).ok_or("the connection is closed")?,
+        early,
+        since: Instant::now(),
+    })
+}
+
+/// Gives the messages that came before the acknowledgement.
+async fn subscribe(
+    client: &AsyncClient,
+    events: &mut EventLoop,
+    filters: &[String],
+) -> Result<VecDeque<Publish>, String> {
     let wanted = filters.iter().map(|filter| SubscribeFilter::new(filter.clone(), QoS::AtMostOnce));
     client.try_subscribe_many(wanted).map_err(|_| format!("one of {filters:?} is not a valid MQTT filter"))?;
+    let mut early = VecDeque::new();
     loop {
-        match connection.events.poll().await.map_err(|error| explain(&error))? {
-            Event::Incoming(Packet::Publish(publish)) if connection.early.len() < MOST_EARLY => {
-                connection.early.push_back(publish);
-            }
+        match events.poll().await.map_err(|error| explain(&error))? {
+            Event::Incoming(Packet::Publish(publish)) if early.len() < MOST_EARLY => early.push_back(publish),
             Event::Incoming(Packet::SubAck(ack)) => {
-                return match filters
-                    .iter()
-                    .zip(ack.return_codes)
-                    .find(|(_, code)| *code == SubscribeReasonCode::Failure)
-                {
+                let refused =
+                    filters.iter().zip(ack.return_codes).find(|(_, code)| *code == SubscribeReasonCode::Failure);
+                return match refused {
                     Some((filter, _)) => Err(format!("the broker does not let this login subscribe to {filter}")),
-                    None => Ok(connection),
+                    None => Ok(early),
                 };
             }
             _ => {}

@@ -5,6 +5,7 @@
 mod connection;
 mod endpoint;
 mod session;
+mod socket;
 mod transport;
 mod worker;
 
