@@ -1,6 +1,8 @@
 //! The quadratic programme in the shape that it has: chains in time and mixtures of options, which meet only in a few
 //! balances in each slot. Both solvers read this. Power is in kW.
 
+use std::rc::Rc;
+
 use mahas_protocol::anticipation::{MOST_LEVELS, Series};
 
 pub type Levels = [f64; MOST_LEVELS];
@@ -26,8 +28,8 @@ pub struct Programme {
 pub struct Chain {
     /// How many levels it has.
     pub order: usize,
-    /// By slot, in rows; empty without levels.
-    pub keep: Vec<[Levels; MOST_LEVELS]>,
+    /// By slot, in rows; empty without levels. Slots of one length share theirs.
+    pub keep: Vec<Rc<[Levels; MOST_LEVELS]>>,
     /// By flow, then by slot. There is at least one flow.
     pub flows: Vec<Vec<Stage>>,
     pub bounds: Vec<LevelBound>,
@@ -120,7 +122,7 @@ impl Chain {
     /// The first level at the end of each slot.
     pub fn trajectory(&self, flows: &[Vec<f64>]) -> Vec<f64> {
         let mut levels = Levels::default();
-        let step = |(slot, keep): (usize, &[Levels; MOST_LEVELS])| {
+        let step = |(slot, keep): (usize, &Rc<[Levels; MOST_LEVELS]>)| {
             let before = levels;
             for (row, level) in levels.iter_mut().enumerate().take(self.order) {
                 let added = self.flows.iter().zip(flows).map(|(stages, flow)| stages[slot].effect[row] * flow[slot]);

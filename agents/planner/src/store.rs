@@ -1,12 +1,13 @@
 //! A store's model, as a chain of the programme.
 
 use std::array::from_fn;
+use std::rc::Rc;
 
 use mahas_protocol::anticipation::{MOST_LEVELS, Store, StoreFlow};
 use mahas_protocol::{Comfort, Watts};
 use nalgebra::{SMatrix, SVector};
 
-use crate::programme::{Chain, LevelBound, LevelGoal, Point, Programme, Stage};
+use crate::programme::{Chain, LevelBound, LevelGoal, Levels, Point, Programme, Stage};
 
 /// Flows below a watt are not worth a variable.
 const LEAST_KW: f64 = 1e-3;
@@ -17,11 +18,11 @@ type Square = SMatrix<f64, MOST_LEVELS, MOST_LEVELS>;
 type Column = SVector<f64, MOST_LEVELS>;
 
 /// The exact step over one slot: `next = keep × levels + gain × (constant rates of change)`.
-#[derive(Clone, Copy)]
 struct Step {
     hours: f64,
     keep: Square,
     gain: Square,
+    keep_in_rows: Rc<[Levels; MOST_LEVELS]>,
 }
 
 impl Step {
@@ -31,7 +32,7 @@ impl Step {
         joined.fixed_view_mut::<MOST_LEVELS, MOST_LEVELS>(0, MOST_LEVELS).fill_with_identity();
         let step = (joined * hours).exp();
         let block = |column| step.fixed_view::<MOST_LEVELS, MOST_LEVELS>(0, column).into_owned();
-        Self { hours, keep: block(0), gain: block(MOST_LEVELS) }
+        Self { hours, keep: block(0), gain: block(MOST_LEVELS), keep_in_rows: Rc::new(block(0).transpose().into()) }
     }
 }
 
@@ -86,7 +87,7 @@ impl StoreChain {
             if chain.order > 0 {
                 levels = step.keep * levels + step.gain * column(store.drift.iter().map(|drift| drift.at(slot)));
                 untouched.push(levels[0]);
-                chain.keep.push(step.keep.transpose().into());
+                chain.keep.push(step.keep_in_rows.clone());
             }
         }
         credit_end_value(&mut chain, store);

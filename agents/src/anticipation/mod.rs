@@ -95,6 +95,7 @@ pub struct Planner {
     rested: Instant,
     saving_rate: Rate,
     circuit_saving_rate: Rate,
+    /// Without its agents.
     plan: Option<Plan>,
     /// By agent and offer, the power in it that was chosen and so is worth keeping. The others' was only expected.
     chosen: BTreeMap<AgentId, Vec<Vec<Watts>>>,

@@ -1,5 +1,7 @@
 //! Turns the solver's answer into decisions, the published plan and the planner's status.
 
+use std::collections::BTreeMap;
+
 use mahas_planner::{Problem, Share, Solution};
 use mahas_protocol::anticipation::{AgentPlan, Decision, Plan, Proposal, Setpoints, StorePlan};
 use mahas_protocol::control::WishKind;
@@ -28,9 +30,11 @@ impl Planner {
     }
 
     pub(super) fn announce(&mut self, cx: &mut Context, round: &Round, problem: Problem, mut solution: Solution) {
+        // They are as large as the plan that is about to be made.
+        drop(problem.offers);
         let negotiation = round.negotiation;
         let marginal_price: Vec<Price> = solution.marginal_price.iter().map(|price| rounded(price.0)).collect();
-        let (mut agents, mut unmet) = (std::collections::BTreeMap::new(), Vec::new());
+        let (mut agents, mut unmet) = (BTreeMap::new(), Vec::new());
         let levels = solution.shares.iter_mut().flat_map(|share| &mut share.level);
         levels.for_each(|level| *level = (*level * 1000.0).round() / 1000.0);
         let mut other_shares = solution.shares.split_off(round.proposals.len()).into_iter();
@@ -79,7 +83,7 @@ impl Planner {
             agents,
         };
         cx.retain(Topic::Plan, &plan);
-        self.plan = Some(plan);
+        self.plan = Some(Plan { agents: BTreeMap::new(), ..plan });
         if let Some(asked) = self.questions.update(cx.now.steady, unmet) {
             let question = asked.map(|constraints| Decision::Renegotiate(Renegotiation { negotiation, constraints }));
             cx.publish(Topic::Decision(Mechanism::Anticipation, AgentId::user()), &question);

@@ -15,6 +15,7 @@ mod situation;
 mod thermal;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -96,7 +97,7 @@ pub struct Agent {
     commanded: Option<(DeviceSet, Instant)>,
     command_due: bool,
     /// The last request for a plan: its number and slots, and the level that was proposed.
-    proposed: Option<(u64, Vec<Slot>, Option<f64>)>,
+    proposed: Option<(u64, Arc<[Slot]>, Option<f64>)>,
     reported: Vec<(OrderNumber, OrderStatus, Instant)>,
     declined: bool,
     replanning_rate: Rate,

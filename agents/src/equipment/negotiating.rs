@@ -5,6 +5,7 @@ use std::time::Duration;
 use mahas_protocol::emergency::Proposal;
 use mahas_protocol::{Context, Mechanism, Message, Phrases, Topic, Watts, anticipation, emergency};
 
+use super::plan::shared;
 use super::{AcceptedPlan, Agent, Grant, offer_of};
 use crate::precedence::Precedence;
 
@@ -118,7 +119,7 @@ impl Agent {
             ..self.behaviour.propose(&self.situation, &request.slots)
         };
         let level = proposal.store.as_ref().and_then(|store| store.levels.first().copied());
-        self.proposed = Some((request.negotiation, request.slots, level));
+        self.proposed = Some((request.negotiation, shared(request.slots), level));
         cx.publish(
             Topic::Proposition(Mechanism::Anticipation, self.situation.id.clone()),
             &anticipation::Proposition::Propose(proposal),

@@ -1,5 +1,6 @@
 //! An agent's part of the accepted plan.
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -28,8 +29,16 @@ pub const NEARLY: f64 = 0.03;
 /// Above this share of the rating, a plan leaves no room to catch up.
 pub const FLAT_OUT: f64 = 0.9;
 
+/// Every agent hears the same slots, and they are most of what it holds. So those of one process keep one copy.
+pub fn shared(slots: Vec<Slot>) -> Arc<[Slot]> {
+    static LATEST: Mutex<Option<Arc<[Slot]>>> = Mutex::new(None);
+    let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+    latest.take_if(|latest| **latest != *slots);
+    latest.get_or_insert_with(|| slots.into()).clone()
+}
+
 pub struct AcceptedPlan {
-    pub slots: Vec<Slot>,
+    pub slots: Arc<[Slot]>,
     pub setpoints: Setpoints,
     /// The store's first level when it was proposed.
     first_level: Option<f64>,
@@ -37,7 +46,7 @@ pub struct AcceptedPlan {
 
 impl AcceptedPlan {
     /// `None` if the lists do not match the slots.
-    pub fn new(slots: Vec<Slot>, setpoints: Setpoints, first_level: Option<f64>) -> Option<Self> {
+    pub fn new(slots: Arc<[Slot]>, setpoints: Setpoints, first_level: Option<f64>) -> Option<Self> {
         let lengths = [setpoints.power_w.len(), setpoints.grid_w.len(), setpoints.marginal_price.len()];
         let levels = if first_level.is_some() { slots.len() } else { 0 };
         (!slots.is_empty() && lengths == [slots.len(); 3] && setpoints.level.len() == levels).then_some(Self {
