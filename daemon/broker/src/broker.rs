@@ -191,7 +191,7 @@ impl Broker {
         let mut answer = Vec::new();
         let serve = async {
             if let Some(admitted) = handshake::admit(&self.shared, Box::new(far), origin).await {
-                connection::serve(admitted).await;
+                connection::serve(Box::new(admitted)).await;
             }
         };
         let send = async {

@@ -37,8 +37,9 @@ const CONGESTION_PAUSE: Duration = Duration::from_millis(1);
 /// How often a connection that is ending looks for input that has already arrived.
 const LAST_READS: usize = 16;
 
-pub(crate) async fn serve(admitted: Admitted) {
-    let Admitted { stream, input, output, terms, seat } = admitted;
+/// What is used only at the start or the end is boxed, since a future keeps room for all that is moved through it.
+pub(crate) async fn serve(admitted: Box<Admitted>) {
+    let Admitted { stream, input, output, terms, seat } = *admitted;
     let (mut reader, mut writer) = tokio::io::split(stream);
     let mut connection =
         Connection { input, output, terms, seat, unsettled: Vec::new(), unread_answer_bytes: 0, finish_by: None };
@@ -48,7 +49,7 @@ pub(crate) async fn serve(admitted: Admitted) {
     }
     let why = connection.converse(&mut reader, &mut writer).await;
     let why = connection.hear_out(&mut reader, why).await;
-    let output = connection.finish(why).await;
+    let output = Box::pin(connection.finish(why)).await;
     hang_up(reader.unsplit(writer), output).await;
 }
 

@@ -105,7 +105,7 @@ async fn attend(shared: Arc<Shared>, stream: TcpStream, port: Port, origin: Orig
     }
 }
 
-async fn greet(shared: &Arc<Shared>, stream: TcpStream, port: Port, origin: Origin) -> Option<Admitted> {
+async fn greet(shared: &Arc<Shared>, stream: TcpStream, port: Port, origin: Origin) -> Option<Box<Admitted>> {
     stream.set_nodelay(true).ok()?;
     let stream: Box<dyn Stream> = match port {
         Port::Plain | Port::Own => Box::new(stream),
@@ -117,7 +117,7 @@ async fn greet(shared: &Arc<Shared>, stream: TcpStream, port: Port, origin: Orig
             Box::new(acceptor.accept(stream).await.inspect_err(complain).ok()?)
         }
     };
-    handshake::admit(shared, stream, origin).await
+    handshake::admit(shared, stream, origin).await.map(Box::new)
 }
 
 /// The connections that have not logged in yet, oldest first.

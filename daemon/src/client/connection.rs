@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::pin::Pin;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use rumqttc::{
     AsyncClient, ConnectReturnCode, ConnectionError, Event, EventLoop, LastWill, MqttOptions, Packet, Publish, QoS,
     StateError, SubscribeFilter, SubscribeReasonCode,
 };
-use tokio::sync::Barrier;
+use tokio::sync::{Barrier, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Endpoint;
@@ -24,8 +25,10 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 pub const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// A connection that lasted this long was no part of a run of failures.
 const SETTLED: Duration = Duration::from_secs(10);
-/// For connecting and subscribing, which a slow board does for hundreds of nodes at once.
+/// For connecting and subscribing, which a slow board does for dozens of nodes at once.
 const DIAL_PATIENCE: Duration = Duration::from_secs(15);
+/// For each thread, and more than a home has. A dial holds a whole event loop, whose memory the next one then reuses.
+const MOST_DIALS: usize = 32;
 const WRITE_PATIENCE: Duration = Duration::from_secs(5);
 const GATE_PATIENCE: Duration = Duration::from_secs(3);
 const CLOSE_PATIENCE: Duration = Duration::from_secs(2);
@@ -191,7 +194,13 @@ impl Connection {
 }
 
 async fn dial(options: MqttOptions, filters: Vec<String>) -> Result<Connection, String> {
-    timeout(DIAL_PATIENCE, connect_and_subscribe(options, &filters)).await.map_err(|_| "the broker does not answer")?
+    thread_local!(static DIALS: Rc<Semaphore> = Rc::new(Semaphore::new(MOST_DIALS)));
+    let dials = DIALS.with(Rc::clone);
+    let _turn = dials.acquire().await;
+    // Boxed, so that a node that waits for its turn has not yet taken that memory.
+    timeout(DIAL_PATIENCE, Box::pin(connect_and_subscribe(options, &filters)))
+        .await
+        .map_err(|_| "the broker does not answer")?
 }
 
 async fn connect_and_subscribe(options: MqttOptions, filters: &[String]) -> Result<Connection, String> {
