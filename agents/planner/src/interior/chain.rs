@@ -25,11 +25,10 @@ const LEAST_STRIDE: f64 = 1e-3;
 const WEIGHT_PER_MEMBER: f64 = 0.15;
 
 struct Stage<const N: usize> {
-    keep: Matrix<N>,
     effect: Vector<N>,
     /// The flow falls by `feedback · levels`.
     feedback: Vector<N>,
-    /// `keep`, with that feedback.
+    /// What is kept of the levels, with that feedback.
     closed_loop: Matrix<N>,
     /// How far the flow falls for one more unit of price.
     compliance: f64,
@@ -44,6 +43,8 @@ struct Goal {
 struct Riccati<const N: usize> {
     flows: usize,
     stages: Vec<Stage<N>>,
+    /// What is kept of the levels, each from its slot on. A slot's later flows keep all.
+    keeps: Vec<(usize, Matrix<N>)>,
     balances: usize,
     /// In the order of the stages.
     goals: Vec<Goal>,
@@ -119,14 +120,15 @@ impl<const N: usize> Riccati<N> {
     fn new(chain: &Chain, programme: &Programme, goals: Vec<Goal>) -> Self {
         let flows = chain.flows.len();
         let stage = |slot: usize, flow: usize| Stage {
-            keep: if flow == 0 { from_fn(|row| from_fn(|column| chain.keep[slot][row][column])) } else { identity() },
             effect: from_fn(|row| chain.flows[flow][slot].effect[row]),
             feedback: [0.0; N],
             closed_loop: identity(),
             compliance: 0.0,
         };
         let stages = (0..programme.slots * flows).map(|index| stage(index / flows, index % flows)).collect();
-        Self { flows, stages, balances: programme.balances.len(), goals }
+        let changes = chain.keep.iter().enumerate().filter(|&(slot, keep)| slot == 0 || *keep != chain.keep[slot - 1]);
+        let keeps = changes.map(|(slot, keep)| (slot, from_fn(|row| from_fn(|column| keep[row][column])))).collect();
+        Self { flows, stages, keeps, balances: programme.balances.len(), goals }
     }
 
     /// Where the goals' variables begin. A chain without levels has no variables for them.
@@ -148,7 +150,14 @@ impl<const N: usize> Structure for Riccati<N> {
         let mut goals = self.goals.iter().rev().peekable();
         // The curvature of all later cost in the levels.
         let mut ahead = [[0.0; N]; N];
-        for (index, stage) in self.stages.iter_mut().enumerate().rev() {
+        let mut keeps = self.keeps.iter().rev().peekable();
+        let slots = self.stages.chunks_exact_mut(self.flows).enumerate().rev();
+        for (slot, flow, stage) in slots.flat_map(|(slot, stages)| {
+            stages.iter_mut().enumerate().rev().map(move |(flow, stage)| (slot, flow, stage))
+        }) {
+            keeps.next_if(|&&(from, _)| from > slot);
+            let keep = keeps.peek().filter(|_| flow == 0).map_or_else(identity, |&&(_, keep)| keep);
+            let index = slot * self.flows + flow;
             if let Some(first) = ahead.as_flattened_mut().first_mut() {
                 *first += curvature[count + index];
                 while let Some(goal) = goals.next_if(|goal| goal.stage == index) {
@@ -157,9 +166,9 @@ impl<const N: usize> Structure for Riccati<N> {
             }
             let pull = times(&ahead, &stage.effect);
             stage.compliance = 1.0 / (curvature[index] + inner(&stage.effect, &pull));
-            stage.feedback = times(&transposed(&stage.keep), &pull).map(|pull| pull * stage.compliance);
+            stage.feedback = times(&transposed(&keep), &pull).map(|pull| pull * stage.compliance);
             stage.closed_loop =
-                from_fn(|row| from_fn(|column| stage.keep[row][column] - stage.effect[row] * stage.feedback[column]));
+                from_fn(|row| from_fn(|column| keep[row][column] - stage.effect[row] * stage.feedback[column]));
             ahead = congruent(&transposed(&stage.closed_loop), &ahead, curvature[index], &stage.feedback);
         }
     }
