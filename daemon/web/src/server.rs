@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 
 use crate::api::{NotifyTest, OfferedTest};
 use crate::guard::{self, Guard, Rules};
-use crate::login::{self, Credentials};
+use crate::login::Credentials;
 use crate::{Backend, Settings, Site, api, connection};
 
 /// Of the history, at one time. Others wait.
@@ -62,11 +62,11 @@ impl Server {
     }
 
     pub fn start_on(self, backend: Backend) -> io::Result<Serving> {
-        let router = api::router(backend);
         let Self { listener, address, guard } = self;
+        let router = api::router(backend, guard.clone());
         let notify_test = OfferedTest::new(None);
         let router = router.layer(Extension(notify_test.clone()));
-        let router = router.merge(login::router(guard.clone())).layer(from_fn_with_state(guard.clone(), guard::admit));
+        let router = router.layer(from_fn_with_state(guard.clone(), guard::admit));
         let (listener, accepting_guard) = (listener.into_std()?, guard.clone());
         let (stop, stopped) = oneshot::channel();
         let serve = move || {

@@ -29,21 +29,22 @@ use mahas_protocol::{AgentId, Phrased};
 
 pub(crate) use self::alarms::OfferedTest;
 pub use self::alarms::{ChannelTest, NotifyTest};
-use self::openapi::Routes;
+pub(crate) use self::openapi::Routes;
 use self::problem::{Id, Reply};
 pub(crate) use self::problem::{Payload, Problem};
 use self::steer::Receipt;
 use crate::acknowledgements::Overview;
+use crate::guard::Guard;
 use crate::negotiations::Negotiation;
 use crate::snapshot::{Agent, Snapshot};
 use crate::trail::TrailPoint;
-use crate::{Backend, Site, metrics, page};
+use crate::{Backend, Site, login, metrics, page};
 
 const MOST_BODY_BYTES: usize = 64 * 1024;
 
 type Shared = State<Arc<Site>>;
 
-pub(crate) fn router(backend: Backend) -> Router {
+pub(crate) fn router(backend: Backend, guard: Arc<Guard>) -> Router {
     let mut routes = Routes::new();
     routes.get("/api/status", "The house now", status).json::<Overview>();
     routes.get("/api/agents/{id}", "One agent", agent).json::<Agent>();
@@ -83,6 +84,7 @@ pub(crate) fn router(backend: Backend) -> Router {
 
     routes.get("/metrics", "For Prometheus", prometheus).text("text/plain");
     routes.get("/healthz", "200 while the broker and the resource agent are up, else 503", health).text("text/plain");
+    let login = routes.describe_login(login::routes()).layer(DefaultBodyLimit::max(login::MOST_BODY_BYTES));
     routes
         .into_router("/api/openapi.json")
         .merge(page::router())
@@ -91,6 +93,7 @@ pub(crate) fn router(backend: Backend) -> Router {
         .layer(from_fn_with_state(Arc::default(), repeats::once))
         .layer(from_fn_with_state(backend.clone(), stored::confirm))
         .with_state(backend)
+        .merge(login.with_state(guard))
 }
 
 async fn status(State(site): Shared) -> Json<Overview> {

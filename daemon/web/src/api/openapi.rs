@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use axum::handler::Handler;
 use axum::http::Method;
-use axum::routing::{MethodFilter, get, on};
-use axum::{Json, Router};
+use axum::routing::{MethodFilter, on};
+use axum::{Extension, Json, Router};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
@@ -15,13 +15,13 @@ use crate::Backend;
 
 type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
 
-pub(super) struct Routes {
-    router: Router<Backend>,
+pub(crate) struct Routes<S = Backend> {
+    router: Router<S>,
     operations: Vec<Operation>,
 }
 
 /// Holds only the recipe: the description is made when somebody asks for it.
-pub(super) struct Operation {
+pub(crate) struct Operation {
     method: Method,
     path: &'static str,
     summary: &'static str,
@@ -30,6 +30,8 @@ pub(super) struct Operation {
     content: Option<(&'static str, &'static str, SchemaOf)>,
     /// For an operation that is done when it is answered, and has refusals of its own.
     refusal: Option<SchemaOf>,
+    /// It is part of the login: it asks for none, and a repeat of it is carried out again.
+    is_login: bool,
 }
 
 macro_rules! method {
@@ -38,27 +40,34 @@ macro_rules! method {
             &mut self,
             path: &'static str,
             summary: &'static str,
-            handler: impl Handler<T, Backend>,
+            handler: impl Handler<T, S>,
         ) -> &mut Operation {
             self.router = std::mem::take(&mut self.router).route(path, on(MethodFilter::$method, handler));
             let index = self.operations.len();
             let method = Method::$method;
-            self.operations.push(Operation { method, path, summary, query: None, body: None, content: None, refusal: None });
+            self.operations.push(Operation { method, path, summary, query: None, body: None, content: None, refusal: None, is_login: false });
             &mut self.operations[index]
         }
     )*};
 }
 
-impl Routes {
+impl<S: Clone + Send + Sync + 'static> Routes<S> {
     pub fn new() -> Self {
         Self { router: Router::new(), operations: Vec::new() }
     }
 
     method!(get => GET, post => POST, put => PUT, delete => DELETE);
 
-    pub fn into_router(self, description_path: &str) -> Router<Backend> {
-        let operations = Arc::new(self.operations);
-        self.router.route(description_path, get(async move || Json(describe(&operations))))
+    /// Describes the routes of the login among these, and gives their router, which has layers of its own.
+    pub fn describe_login<L>(&mut self, login: Routes<L>) -> Router<L> {
+        self.operations.extend(login.operations.into_iter().map(|one| Operation { is_login: true, ..one }));
+        login.router
+    }
+
+    pub fn into_router(mut self, description_path: &'static str) -> Router<S> {
+        let description = async |Extension(all): Extension<Arc<Vec<Operation>>>| Json(describe(&all));
+        self.get(description_path, "This description", description).json::<Value>();
+        self.router.layer(Extension(Arc::new(self.operations)))
     }
 }
 
@@ -100,6 +109,9 @@ impl Operation {
             "parameters": self.parameters(schemas),
             "responses": { "default": { "description": "Refused", "content": problem } },
         });
+        if self.is_login {
+            operation["security"] = json!([]);
+        }
         if self.method != Method::GET && self.refusal.is_none() {
             operation["responses"]["202"] = json!({ "description": "Published over MQTT" });
         }
@@ -118,7 +130,7 @@ impl Operation {
         let variables = self.path.split('/').filter_map(|level| level.strip_prefix('{')?.strip_suffix('}'));
         let in_path = |name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } });
         let mut parameters: Vec<_> = variables.map(in_path).collect();
-        if self.method != Method::GET {
+        if self.method != Method::GET && !self.is_login {
             parameters.push(json!({ "name": repeats::HEADER, "in": "header", "schema": { "type": "string" } }));
         }
         let query = self.query.map_or(Value::Null, |schema| schema(schemas).to_value());

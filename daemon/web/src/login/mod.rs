@@ -14,7 +14,7 @@ use ring::digest::{SHA256, digest};
 use subtle::ConstantTimeEq;
 
 use self::guesses::Guesses;
-pub(crate) use self::routes::{PATH, router};
+pub(crate) use self::routes::{MOST_BODY_BYTES, PATH, routes};
 use self::sessions::Sessions;
 use crate::api::Problem;
 

@@ -2,30 +2,30 @@
 
 use std::sync::Arc;
 
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
-use axum::{Extension, Json, Router};
+use axum::{Extension, Json};
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::sessions::LIFETIME;
 use super::{Credentials, Login, USUAL_USERNAME};
-use crate::api::{Payload, Problem};
+use crate::api::{Payload, Problem, Routes};
 use crate::guard::{Guard, Peer};
 
 pub(crate) const PATH: &str = "/api/session";
 /// Anyone may send this body.
-const MOST_BODY_BYTES: usize = 4096;
+pub(crate) const MOST_BODY_BYTES: usize = 4096;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Session {
     login: Asked,
     signed_in: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Asked {
     None,
@@ -33,9 +33,11 @@ enum Asked {
     Code,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Attempt {
+    /// Default: `owner`.
     username: Option<String>,
+    /// Or the one-time code of a first run.
     password: String,
 }
 
@@ -50,9 +52,15 @@ impl Session {
     }
 }
 
-pub(crate) fn router(guard: Arc<Guard>) -> Router {
-    let methods = get(look).post(sign_in).delete(sign_out);
-    Router::new().route(PATH, methods.layer(DefaultBodyLimit::max(MOST_BODY_BYTES))).with_state(guard)
+pub(crate) fn routes() -> Routes<Arc<Guard>> {
+    let mut routes = Routes::new();
+    routes.get(PATH, "Which login is asked for, and whether this request has it", look).json::<Session>();
+    routes
+        .post(PATH, "Signs in, and sets the session's cookie", sign_in)
+        .body::<Attempt>()
+        .answers::<Session, Problem>();
+    routes.delete(PATH, "Signs out", sign_out).answers::<Session, Problem>();
+    routes
 }
 
 async fn look(State(guard): State<Arc<Guard>>, Extension(peer): Extension<Peer>, headers: HeaderMap) -> Json<Session> {

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::*;
@@ -233,6 +234,28 @@ async fn the_description_names_only_schemas_that_it_holds() {
         assert!(description.pointer(reference).is_some(), "{reference}");
     }
     assert_eq!(description["paths"]["/api/history/energy"]["get"]["parameters"].as_array().unwrap().len(), 3);
+}
+
+#[tokio::test]
+async fn the_description_holds_every_route() {
+    let description = Rig::new().await.get("/api/openapi.json").await;
+    let methods = |path: &str| description["paths"][path].as_object().unwrap().keys().cloned().collect::<BTreeSet<_>>();
+    assert_eq!(methods("/api/session"), ["get", "post", "delete"].map(String::from).into());
+    assert_eq!(methods("/api/openapi.json"), ["get".to_owned()].into());
+    let signing_in = &description["paths"]["/api/session"]["post"];
+    assert_eq!([&signing_in["security"], &signing_in["parameters"]], [&json!([]); 2]);
+
+    // A router cannot list its routes. But only the page's files may get one without being described.
+    let source = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let (mut pending, mut routing) = (vec![source.clone()], BTreeSet::new());
+    while let Some(path) = pending.pop() {
+        if path.is_dir() {
+            pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else if std::fs::read_to_string(&path).unwrap().contains(".route(") {
+            routing.insert(path);
+        }
+    }
+    assert_eq!(routing, ["api/openapi.rs", "page.rs"].map(|file| source.join(file)).into());
 }
 
 #[tokio::test]
