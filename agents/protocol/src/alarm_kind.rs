@@ -72,6 +72,8 @@ pub enum AlarmKind {
     Broker,
     ReloadRefused,
     RestartNeeded,
+    /// With the name of a channel of `[notify]`, or `heartbeat`.
+    ChannelFailing(&'static str),
 
     // The dashboard, about those who cannot raise their own.
     BrokerUnreachable,
@@ -143,6 +145,7 @@ impl AlarmKind {
             Self::Broker => "broker".into(),
             Self::ReloadRefused => "reload_refused".into(),
             Self::RestartNeeded => "restart_needed".into(),
+            Self::ChannelFailing(channel) => format!("notify_{channel}_failing").into(),
             Self::BrokerUnreachable => "broker_unreachable".into(),
             Self::AgentOffline => "agent_offline".into(),
             Self::FeedInvalid(feed) => of_feed(feed, "invalid"),

@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 
 use crate::notice::{Event, Notice};
 
+/// Its name among the channels.
+pub const HEARTBEAT: &str = "heartbeat";
 const REQUEST_TIME: Duration = Duration::from_secs(10);
 const USER_AGENT: &str = concat!("mahas/", env!("CARGO_PKG_VERSION"));
 

@@ -1,6 +1,6 @@
 //! The node that looks at the house every few seconds, and sends what is news.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,12 +16,12 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 use crate::alarms::{AlarmWatch, Key};
-use crate::channel::{self, Channel, Outcome};
+use crate::channel::{self, Channel, HEARTBEAT, Outcome};
 use crate::deadlines::Deadlines;
 use crate::notice::Notice;
 use crate::outbox::Outbox;
 use crate::wording::Wording;
-use crate::{Delivery, weekly};
+use crate::{Delivery, Failures, weekly};
 
 const MEMORY_KEY: &str = "told";
 /// It also paces each channel, within what ntfy's public server allows.
@@ -35,6 +35,7 @@ pub struct Notifier {
     pub site: Arc<Site>,
     /// Whether every node is connected and the control loop runs.
     pub is_working: Arc<dyn Fn() -> bool + Send + Sync>,
+    pub failures: Failures,
 }
 
 impl Notifier {
@@ -60,9 +61,14 @@ impl NotifyTest for Notifier {
             let sent =
                 destinations.iter().map(|to| to.send(&notice).map(|outcome| (to.channel.name(), outcome)).boxed());
             let beat =
-                heartbeat.iter().map(|url| self.beat_if_working(url).map(|outcome| ("heartbeat", outcome)).boxed());
+                heartbeat.iter().map(|url| self.beat_if_working(url).map(|outcome| (HEARTBEAT, outcome)).boxed());
             let requests: Vec<_> = sent.chain(beat).collect();
-            join_all(requests).await.into_iter().map(|(channel, outcome)| ChannelTest::new(channel, outcome)).collect()
+            let outcomes = join_all(requests).await;
+            // A failure is on the owner's screen already, and nothing would try again to end its alarm.
+            for (channel, outcome) in outcomes.iter().filter(|(_, outcome)| outcome.is_ok()) {
+                self.failures.note(channel, outcome);
+            }
+            outcomes.into_iter().map(|(channel, outcome)| ChannelTest::new(channel, outcome)).collect()
         })
     }
 }
@@ -80,6 +86,9 @@ struct Told {
     /// The Monday of the last week that was dealt with.
     week: Option<Date>,
     outbox: Outbox,
+    /// The channels that have an alarm, each with the cause.
+    #[serde(default)]
+    failing: BTreeMap<String, String>,
 }
 
 struct Running {
@@ -114,6 +123,8 @@ impl Node for NotifierNode {
         let delivery = &self.notifier.delivery;
         let mut told: Told = memory.get(MEMORY_KEY).unwrap_or_default();
         told.outbox.serve(delivery.destinations.iter().map(|to| to.channel));
+        let channels = delivery.destinations.iter().map(|to| to.channel.name());
+        self.notifier.failures.restore(channels.chain(delivery.heartbeat.as_ref().map(|_| HEARTBEAT)), &told.failing);
         self.running = Some(Running {
             alarms: AlarmWatch::new(delivery.settle, now.steady, told.alarms.clone()),
             told,
@@ -135,6 +146,7 @@ impl Node for NotifierNode {
     fn on_deadline(&mut self, cx: &mut Context) {
         let (notifier, Some(running)) = (&self.notifier, &mut self.running) else { return };
         running.next_round = cx.now.steady + ROUND.min(notifier.delivery.settle);
+        running.keep_failures(cx, notifier);
         if !notifier.delivery.destinations.is_empty() {
             running.look(cx, notifier);
         }
@@ -150,9 +162,26 @@ impl Node for NotifierNode {
             running.take_in(cx, &self.notifier, *errands);
         }
     }
+
+    fn on_handover(&mut self, cx: &mut Context) {
+        self.running.iter_mut().for_each(|running| running.keep_failures(cx, &self.notifier));
+    }
+
+    fn on_stop(&mut self, cx: &mut Context) {
+        self.on_handover(cx);
+        self.notifier.failures.clear();
+    }
 }
 
 impl Running {
+    fn keep_failures(&mut self, cx: &mut Context, notifier: &Notifier) {
+        let failing = notifier.failures.standing();
+        if !failing.keys().eq(self.told.failing.keys()) {
+            self.told.failing = failing;
+            cx.save(MEMORY_KEY, &self.told);
+        }
+    }
+
     fn look(&mut self, cx: &mut Context, notifier: &Notifier) {
         let (Phrased { payload: house, phrases }, wording) = (Snapshot::take(&notifier.site), notifier.wording());
         let offline: BTreeSet<_> =
@@ -227,7 +256,9 @@ impl Running {
         let is_changed = week.is_some() || sent.iter().any(|(.., outcome)| outcome.is_ok());
         for (channel, notice, outcome) in sent {
             self.told.outbox.report(channel, &notice, &outcome, cx.now.steady);
+            notifier.failures.note(channel.name(), &outcome);
         }
+        heartbeat.iter().for_each(|outcome| notifier.failures.note(HEARTBEAT, outcome));
         if let Some(outcome) = heartbeat
             && !std::mem::replace(&mut self.is_heartbeat_failing, outcome.is_err())
             && let Err(cause) = outcome
@@ -283,6 +314,7 @@ mod tests {
             language: Language::En,
             site: Arc::new(Site { picture: Picture::default(), home, link, history: store.history(), buttons: vec![] }),
             is_working: Arc::new(move || flag.load(Ordering::SeqCst)),
+            failures: Failures::default(),
         };
         let at = |hour| {
             let passed = Duration::from_hours(hour);

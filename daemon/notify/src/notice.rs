@@ -1,6 +1,8 @@
 use jiff::Timestamp;
-use mahas_protocol::AgentId;
+use mahas_protocol::{AgentId, AlarmKind};
 use serde::{Deserialize, Serialize};
+
+use crate::channel::Channel;
 
 /// One message to the owner. As JSON, it is what a webhook gets.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,4 +22,12 @@ pub enum Event {
     MissedDeadline { order: u64 },
     WeeklySummary,
     Test,
+}
+
+impl Event {
+    /// Whether it tells that `channel` fails, or no longer does.
+    pub fn is_about(&self, channel: Channel) -> bool {
+        let (Self::Alarm { agent, alarm } | Self::Recovery { agent, alarm }) = self else { return false };
+        *agent == AgentId::gateway() && *alarm == AlarmKind::ChannelFailing(channel.name()).name()
+    }
 }

@@ -36,8 +36,9 @@ impl Outbox {
         self.0 = channels.map(|channel| (channel, self.0.remove(&channel).unwrap_or_default())).collect();
     }
 
+    /// No channel is told of its own failure, which would only add to what it cannot deliver.
     pub fn post(&mut self, notice: &Notice) {
-        for (channel, queue) in &mut self.0 {
+        for (channel, queue) in self.0.iter_mut().filter(|(channel, _)| !notice.event.is_about(**channel)) {
             if queue.waiting.len() >= MOST_WAITING {
                 log::warn!("too many messages wait for {}, so the oldest is dropped", channel.name());
                 queue.waiting.pop_front();

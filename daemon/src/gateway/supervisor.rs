@@ -296,6 +296,7 @@ impl Supervisor {
             .stores()
             .chain(&self.watching)
             .flat_map(Store::phrased_alarms)
+            .chain(self.web.iter().flat_map(Web::alarms))
             .chain(failed)
             .chain(outage)
             .chain(self.reload_alarm.clone())

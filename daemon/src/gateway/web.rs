@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use mahas_home_assistant::Totals;
-use mahas_notify::Notifier;
-use mahas_protocol::{Home, Message};
+use mahas_notify::{Failures, Notifier};
+use mahas_protocol::{Alarm, Home, Message, Phrased};
 use mahas_store::{History, Store};
 use mahas_web::{Backend, BrokerAccess, NotifyTest, Picture, Server, Serving, Site};
 use tokio::sync::watch;
@@ -29,6 +29,7 @@ pub struct Web {
     client: watch::Sender<Option<Handle>>,
     site: watch::Sender<Arc<Site>>,
     serving: Serving,
+    failures: Failures,
 }
 
 impl Web {
@@ -49,7 +50,7 @@ impl Web {
         let serving = server.start_on(Backend { site: site.subscribe(), editor: editing.requests })?;
         let kept = picture.clone();
         let mirror = Blueprint::new(move || kept.mirror()).on(Lane::Background);
-        Ok(Self { address, mirror, picture, history: store.history(), client, site, serving })
+        Ok(Self { address, mirror, picture, history: store.history(), client, site, serving, failures: Failures::default() })
     }
 
     pub fn reload(&self, config: &Config) -> Result<(), ConfigError> {
@@ -93,13 +94,19 @@ impl Web {
             buttons: Vec::new(),
         });
         let is_working = Arc::new(move || matches!(*health.borrow(), Health { is_ready: true, is_alive: true, .. }));
+        let (language, failures) = (config.language, self.failures.clone());
         let notifier =
-            delivery.ok().flatten().map(|delivery| Notifier { delivery, language: config.language, site, is_working });
+            delivery.ok().flatten().map(|delivery| Notifier { delivery, language, site, is_working, failures });
         self.serving.offer_notify_test(notifier.clone().map(|notifier| Arc::new(notifier) as Arc<dyn NotifyTest>));
         let notifier = notifier?;
         // Watching has a history of its own.
         let settings = (notifier.delivery.clone(), config.language, config.house.home.clone(), config.is_watch_only());
         Some(Blueprint::of(Stage::Observer, settings, move |_| notifier.node()))
+    }
+
+    /// About notifications that do not get through.
+    pub fn alarms(&self) -> Vec<Phrased<Alarm>> {
+        self.failures.alarms()
     }
 
     /// The page speaks through the mirror's client, which is a new one after a failure.

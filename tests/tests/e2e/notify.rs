@@ -172,3 +172,26 @@ fn the_test_says_what_each_server_answered() {
     assert_eq!(serde_json::from_str::<Value>(&test().1).unwrap(), expected);
     assert_eq!(services.got(NTFY, "will arrive here").len(), 1);
 }
+
+#[test]
+fn a_channel_that_keeps_failing_is_an_alarm_which_the_others_tell_until_it_works_again() {
+    let services = Services::start();
+    services.is_webhook_down.store(true, Ordering::SeqCst);
+    let daemon = Daemon::new(&format!("[grid]\nlimit_w = 9000\n{}", services.tables()));
+    let (_running, probe) = (daemon.start(), daemon.probe());
+    let raise = |name: &str| {
+        let status = json!({ "alarms": [{ "name": name, "text": format!("it {name}") }] });
+        probe.publish(&format!("mahas/agent/{name}/status"), status.to_string());
+    };
+    raise("leaks");
+    let failing = "Notifications by webhook do not get through (HTTP 500 Internal Server Error)";
+    assert_eq!(services.wait(NTFY, failing, 1)["title"], "Alarm: gateway");
+    assert!(status(&daemon)["alarms"].to_string().contains("notify_webhook_failing"));
+
+    services.is_webhook_down.store(false, Ordering::SeqCst);
+    assert_eq!(services.wait(NTFY, failing, 2)["title"], "Alarm over: gateway");
+    // A channel keeps its order, so this comes after all that the webhook was ever given.
+    raise("smokes");
+    services.wait(WEBHOOK, "It smokes.", 1);
+    assert_eq!([services.got(WEBHOOK, "It leaks.").len(), services.got(WEBHOOK, failing).len()], [1, 0]);
+}
