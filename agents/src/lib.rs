@@ -19,7 +19,9 @@ mod resource;
 mod rounding;
 mod savings;
 mod settings;
+mod watching;
 
 pub use kinds::Kind;
-pub use resource::GridSettings;
+pub use resource::{GridSettings, NoRoom, TestedLoad};
 pub use settings::{AgentSettings, CommonSettings, House, NegotiationSettings, Phase};
+pub use watching::outlasts_watching;

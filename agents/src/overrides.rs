@@ -5,8 +5,8 @@ use mahas_protocol::control::{ComfortPeriod, Control, Override, Wish, WishKind};
 use mahas_protocol::{BadMessage, Comfort, Context, Instant, Memory, Message, Now};
 use serde::{Deserialize, Serialize};
 
-const KEY: &str = "overrides";
-const PREFERENCES_KEY: &str = "preferences";
+pub const KEY: &str = "overrides";
+pub const PREFERENCES_KEY: &str = "preferences";
 const YEAR_HOURS: i64 = 366 * 24;
 
 #[derive(Clone, Debug, Default)]

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use crate::anticipation::Planner;
 use crate::equipment::Agent;
 use crate::kinds::Kind;
-use crate::resource::{GridSettings, Resource};
+use crate::resource::{Clearance, GridSettings, NoRoom, Resource, TestedLoad};
 use crate::savings::Accountant;
 
 /// A grant outlasts two lost negotiations.
@@ -209,7 +209,22 @@ impl House {
     }
 
     pub fn dispatcher(&self) -> Box<dyn Node> {
-        crate::dispatcher::node(&self.home, self.negotiation.answer_time())
+        crate::dispatcher::node(&self.home, self.negotiation.answer_time(), false)
+    }
+
+    /// For a gateway that only watches. It says so of each order that is done.
+    pub fn watching_dispatcher(&self) -> Box<dyn Node> {
+        crate::dispatcher::node(&self.home, self.negotiation.answer_time(), true)
+    }
+
+    /// A node that reports once whether `load` may be switched on for a test. The room is held until it stops.
+    pub fn clearance(
+        &self,
+        load: &TestedLoad,
+        is_watching: bool,
+        report: impl FnOnce(Result<(), NoRoom>) + Send + 'static,
+    ) -> Box<dyn Node> {
+        Box::new(Clearance::new(self, load, is_watching, Box::new(report)))
     }
 
     /// The node that works out what was saved.

@@ -41,7 +41,7 @@ pub struct Blueprint {
     pub(crate) actuators: Vec<String>,
     /// Without one, it gets a thread to itself.
     pub(crate) lane: Option<Lane>,
-    /// For a node that only watches: the store that it uses in place of the gateway's.
+    /// For a node that only watches: the handle on the store that keeps what it pretends apart.
     pub(crate) watching: Option<Store>,
     work: Work,
 }

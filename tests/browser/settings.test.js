@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { INGRESS_KEY, folder, freePort, until } from "./harness.js";
-import { ZIGBEE, zigbeeBridge } from "./homes/mqtt.js";
+import { ZIGBEE, amsReader, zigbeeBridge } from "./homes/mqtt.js";
 import { modbusUnit, sunspecHybrid } from "./homes/network.js";
 import { Owner, runOffline } from "./homes/owner.js";
 import { services } from "./homes/services.js";
@@ -83,6 +83,21 @@ test("an agent is changed, added and removed, and the rest of the file stays", a
   await owner.tap("remove");
   await owner.leaveBy("yes");
   await until("the agents", async () => `${(await owner.api("status")).agents.map(({ id }) => id)}` === "dish-washer");
+});
+
+test("a switch is tested only once its load is known to fit", async (test) => {
+  const { owner, port } = await settings(test, "appliances");
+  amsReader(test, { port }, 11_000);
+  const commands = zigbeeBridge(test, { port }, { lamp: ZIGBEE.plug() });
+  await until("the meter", async () => (await owner.api("status")).grid.status?.supply?.balance);
+  const lamp = owner.entry("Lamp");
+  await owner.tap("click", lamp);
+  await lamp.getByText(owner.word("refused-near-limit")).waitFor();
+  assert.deepEqual(commands, []);
+  await owner.checkLayout();
+  await lamp.getByLabel(owner.word("power-w")).fill("60");
+  await owner.tap("click", lamp);
+  await lamp.getByText(owner.word("clicked-on")).waitFor();
 });
 
 test("a connection brings its devices, and the fuse, the broker and the password are changed", async (test) => {

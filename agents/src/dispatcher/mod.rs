@@ -31,9 +31,10 @@ const MOST_OPEN: usize = 500;
 const CLOCK_CHECK: Duration = Duration::from_secs(60);
 
 /// `answer` is how long a check or a call for bids stays open.
-pub(crate) fn node(home: &Home, answer: Duration) -> Box<dyn Node> {
+pub(crate) fn node(home: &Home, answer: Duration, is_watching: bool) -> Box<dyn Node> {
     Box::new(Dispatcher {
         home: home.clone(),
+        is_watching,
         ledger: Ledger::default(),
         roster: Roster::default(),
         auctions: Auctions::new(answer),
@@ -47,6 +48,8 @@ pub(crate) fn node(home: &Home, answer: Duration) -> Box<dyn Node> {
 
 struct Dispatcher {
     home: Home,
+    /// Its agents take their commands for carried out.
+    is_watching: bool,
     ledger: Ledger,
     roster: Roster,
     auctions: Auctions,
@@ -177,6 +180,9 @@ impl Dispatcher {
                 None => OrderReason::HandedBack { agent: id.clone() },
             }));
             self.auctions.note_handed_back(number, id.clone(), now.steady);
+        }
+        if status == OrderStatus::Done && self.is_watching {
+            reason = Some(Words::of(OrderReason::OnlyWatched));
         }
         self.ledger.set_status(number, status, reason, now.wall);
         if status != OrderStatus::Running {

@@ -14,6 +14,7 @@ use crate::equipment::{
 use crate::phrases::Reason;
 use crate::savings::Baseline;
 
+pub const CORRECTION_KEY: &str = "correction";
 /// Corrections are learned for each three hours of the day, which catches shade.
 const PARTS_OF_DAY: usize = 8;
 /// They fade over this much of their part of the day: about two weeks.
@@ -118,12 +119,12 @@ impl<S: Source> Behaviour for Generator<S> {
     }
 
     fn recall(&mut self, _: Now, memory: &Memory) {
-        self.sums = memory.get("correction").unwrap_or(self.sums);
+        self.sums = memory.get(CORRECTION_KEY).unwrap_or(self.sums);
         self.habit.recall(memory);
     }
 
     fn save(&self, cx: &mut Context) {
-        cx.save("correction", &self.sums);
+        cx.save(CORRECTION_KEY, &self.sums);
     }
 
     fn habit(&self) -> Option<&Habit> {

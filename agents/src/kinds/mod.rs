@@ -28,6 +28,8 @@ mod ventilation;
 mod water_heater;
 mod wind;
 
+pub(crate) use self::generator::CORRECTION_KEY;
+
 /// The keys of one kind, beside those that every agent has.
 trait KindSettings {
     const RATING_KEY: &str = "power_w";

@@ -20,6 +20,7 @@ mahas_protocol::phrases! {
         LeftEarly { agent: AgentId } = "{agent} left before starting",
         Overdue { why: Words } = "still queued at its deadline ({why})",
         Cancelled = "cancelled by the owner",
+        OnlyWatched = "mahas was only watching, and switched nothing for it",
         Unstored { error: String } = "it could not be stored: {error}",
         TooManyOpen { most: usize } = "{most} orders are open already",
         DatedStanding = "a standing order has a time of day, and no date",

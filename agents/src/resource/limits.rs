@@ -81,6 +81,11 @@ impl Limits {
         self.configured.contains_key(id)
     }
 
+    /// From 0, if the limit is that of one of the connection's phases.
+    pub fn phase_of(&self, limit: usize) -> Option<usize> {
+        if let Scope::Phase(phase) = self.list[limit].scope { Some(phase) } else { None }
+    }
+
     /// For each limit, the share of the agent's power that counts. An unknown phase counts in full on all three.
     pub fn shares(&self, id: &AgentId) -> Vec<Share> {
         let (phase, rating) = self.configured.get(id).copied().unwrap_or_default();

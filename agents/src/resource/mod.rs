@@ -10,12 +10,14 @@
 //! | [`auction`], [`allocation`] | Share out what fits, fairly |
 //! | [`agenda`], [`peak_shaving`], [`report`] | Keep when to negotiate, the month's peak, and the status |
 //! | [`negotiation`], [`decisions`], [`inbox`] | Speak the protocol |
+//! | [`clearance`] | Is a node of its own, which asks for the room for a test click |
 
 mod agenda;
 mod allocation;
 mod auction;
 mod budget;
 mod capacity;
+mod clearance;
 mod decisions;
 mod device;
 mod handover;
@@ -46,12 +48,14 @@ use self::agenda::Agenda;
 use self::auction::{Auction, Award, stuck_from};
 use self::budget::MAIN;
 pub use self::capacity::PeakScheme;
+pub use self::clearance::{Clearance, NoRoom, TestedLoad};
 use self::handover::Heirs;
 use self::ledger::Ledger;
 use self::mains::Sight;
 use self::negotiation::Negotiation;
 use self::overloads::Overloads;
 use self::peak::PeakTracker;
+pub use self::peak_shaving::KEY as PEAK_KEY;
 use self::peak_shaving::PeakShaving;
 use self::report::Reporter;
 use self::roster::Roster;
@@ -62,6 +66,7 @@ use crate::questions::Questions;
 use crate::{House, NegotiationSettings};
 
 const KIND: &str = "resource";
+pub const EPOCH_KEY: &str = "epoch";
 /// Lets retained presences and device states arrive before the first request.
 const FIRST_REQUEST: Duration = Duration::from_millis(200);
 /// Gives the commands of a shedding the broker to themselves.
@@ -253,7 +258,7 @@ impl Node for Resource {
 
     fn recall(&mut self, now: Now, memory: &Memory) {
         // It must rise with each start, and either the clock or the store may have failed.
-        let last_epoch: Option<u32> = memory.get("epoch");
+        let last_epoch: Option<u32> = memory.get(EPOCH_KEY);
         let by_clock = u32::try_from(now.wall.as_second()).unwrap_or(0);
         self.ledger = Ledger::new(now.steady, &self.house, by_clock.max(last_epoch.unwrap_or(0).saturating_add(1)));
         if last_epoch.is_some() {
@@ -272,7 +277,7 @@ impl Node for Resource {
         let controls = [WishKind::Limit, WishKind::Resume].map(|control| control.name().to_owned()).into();
         cx.retain(Topic::Presence(AgentId::grid()), &Presence { controls, ..Presence::of_service(KIND) });
         self.hand_over(cx, Heirs::Outsiders);
-        cx.commit("epoch", &self.ledger.epoch());
+        cx.commit(EPOCH_KEY, &self.ledger.epoch());
         // The broker will now say again who is there.
         self.roster.present.clear();
         self.agenda.start_at(cx.now.steady + FIRST_REQUEST);

@@ -9,7 +9,7 @@ use mahas_protocol::{Context, Kwh, Memory, Watts};
 use super::peak::PeakTracker;
 use crate::rate::Rate;
 
-const KEY: &str = "peak";
+pub const KEY: &str = "peak";
 /// A crash then loses little of a metering window.
 const SAVE_EVERY: Duration = Duration::from_mins(1);
 

@@ -36,7 +36,9 @@ impl Config {
         let mut all = vec![
             Blueprint::of(Stage::Coordinator, house.clone(), |house| house.resource()).on(Lane::Resource),
             Blueprint::of(Stage::Coordinator, house.clone(), |house| house.planner()),
-            Blueprint::of(Stage::Coordinator, shared.clone(), |shared| shared.dispatcher()),
+            Blueprint::of(Stage::Coordinator, (shared.clone(), lineup == Lineup::DryRun), |(shared, is_dry)| {
+                if *is_dry { shared.watching_dispatcher() } else { shared.dispatcher() }
+            }),
             Blueprint::of(Stage::Observer, shared.clone(), |shared| shared.accountant()),
             Blueprint::of(Stage::Coordinator, (self.forecasts.clone(), house.home.clone()), move |(settings, home)| {
                 mahas_forecast::gateway(settings, home, network)

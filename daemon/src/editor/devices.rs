@@ -2,26 +2,25 @@
 
 use std::time::Duration;
 
+use mahas_agents::{NoRoom, TestedLoad};
 use mahas_drivers::{ClickOutcome, Found, Purpose};
-use mahas_protocol::status::Status;
+use mahas_protocol::{Node, Watts};
 use mahas_transports::mdns;
 use mahas_web::setup::{
-    Clicked, Devices, FoundDevice, Fruitless, ProposedAgent, Refusal, RefusalCause as Cause, Responder,
+    Click, Clicked, Devices, FoundDevice, Fruitless, ProposedAgent, Refusal, RefusalCause as Cause, Responder,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use super::{aside, tables};
-use crate::client::{self, Ending};
+use crate::client::{self, Client, Ending, Setup};
 use crate::setup::{connections, proposal};
 use crate::{Config, Gateway};
 
 /// The keys by which two tables mean the same device.
 const IDENTITY: [&str; 7] = ["via", "dialect", "topic", "channel", "entity", "charger", "unit_id"];
 const CONNECTING: Duration = Duration::from_secs(2);
-/// No switch is clicked above this share of the limit, since what it draws is not known yet.
-const NEARLY_FULL: f64 = 0.9;
 
 pub async fn list(gateway: &Gateway, running: &Config) -> Result<Devices, Refusal> {
     let (search, running) = (gateway.search().await?, running.clone());
@@ -79,29 +78,37 @@ pub fn browse() -> Result<Vec<Responder>, Refusal> {
     Ok(found.into_iter().map(|(name, url)| Responder { name, url }).collect())
 }
 
-pub async fn click(table: Value, gateway: &Gateway, running: &Config) -> Result<Clicked, Refusal> {
-    let switch = read_switch(table).map_err(|problem| Refusal::new(Cause::Invalid, problem).at(&["device"]))?;
+pub async fn click(Click { device, power_w }: Click, gateway: &Gateway, running: &Config) -> Result<Clicked, Refusal> {
+    let switch = read_switch(device).map_err(|problem| Refusal::new(Cause::Invalid, problem).at(&["device"]))?;
     let clicked: Vec<_> = switch.actuators().into_iter().map(|(_, name)| name).collect();
-    let mut steering = running.agents().filter(|_| !running.is_watch_only());
-    if let Some((agent, _)) =
-        steering.find(|(_, its)| its.devices.actuators().iter().any(|(_, name)| clicked.contains(name)))
-    {
-        return Err(Refusal::new(Cause::InUse, format_args!("{} steers this switch", agent.id)));
-    }
-    if gateway.grid_status().await?.is_some_and(|grid| is_near_limit(&grid, running.is_watch_only())) {
-        return Err(Refusal::new(Cause::NearLimit, "the house is near its limit; switch something off first"));
-    }
+    let mut agents = running.agents();
+    let owner = agents.find(|(_, its)| its.devices.actuators().iter().any(|(_, name)| clicked.contains(name)));
+    let load = match (owner, power_w) {
+        (Some((agent, _)), _) if running.is_watch_only() => TestedLoad::Agent(agent.id.clone()),
+        (Some((agent, _)), _) => {
+            return Err(Refusal::new(Cause::InUse, format_args!("{} steers this switch", agent.id)));
+        }
+        (None, Some(watts)) if watts > Watts::ZERO => TestedLoad::Rated(watts),
+        (None, Some(_)) => return Err(Refusal::new(Cause::Invalid, "give a power above 0").at(&["power_w"])),
+        (None, None) => TestedLoad::Unknown,
+    };
     let (report, reported) = oneshot::channel();
     let node = mahas_drivers::click(&switch, |outcome| _ = report.send(outcome));
     let node = node.ok_or_else(|| Refusal::new(Cause::Missing, "give the switch's table").at(&["device"]))?;
-    let client =
-        client::spawn(node, &gateway.present_setup().await?).map_err(|error| Refusal::new(Cause::Busy, error))?;
-    if tokio::time::timeout(CONNECTING, client.handle().connected()).await != Ok(true) {
-        return Err(Refusal::new(Cause::NoAnswer, "the broker cannot be reached"));
-    }
-    let outcome = reported.await.unwrap_or(ClickOutcome::NotRestored);
-    client.stop(Ending::Handover).await;
-    match outcome {
+    let setup = gateway.present_setup().await?;
+    let (report_room, room) = oneshot::channel();
+    let clearance = running.house.clearance(&load, running.is_watch_only(), |room| _ = report_room.send(room));
+    let clearance = connect(clearance, &setup).await?;
+    let outcome = async {
+        room.await.unwrap_or(Err(NoRoom::Unmeasured)).map_err(lack_of_room)?;
+        let client = connect(node, &setup).await?;
+        let outcome = reported.await.unwrap_or(ClickOutcome::NotRestored);
+        client.stop(Ending::Handover).await;
+        Ok::<_, Refusal>(outcome)
+    };
+    let outcome = outcome.await;
+    clearance.stop(Ending::Stop).await;
+    match outcome? {
         ClickOutcome::Done { was_on } => Ok(Clicked { was_on }),
         ClickOutcome::NoAnswer => {
             Err(Refusal::new(Cause::NoAnswer, "it does not say whether it is on, so it was left alone"))
@@ -114,11 +121,23 @@ pub async fn click(table: Value, gateway: &Gateway, running: &Config) -> Result<
     }
 }
 
-fn is_near_limit(grid: &Status, is_watch_only: bool) -> bool {
-    let Some(supply) = &grid.supply else { return false };
-    // Without a meter's reading, a house that is only watched is shown with loads that were never switched on.
-    let is_real = supply.balance.is_some() || !is_watch_only;
-    is_real && grid.power_w.as_f64() > NEARLY_FULL * supply.limit_w.as_f64()
+async fn connect(node: Box<dyn Node>, setup: &Setup) -> Result<Client, Refusal> {
+    let client = client::spawn(node, setup).map_err(|error| Refusal::new(Cause::Busy, error))?;
+    if tokio::time::timeout(CONNECTING, client.handle().connected()).await != Ok(true) {
+        return Err(Refusal::new(Cause::NoAnswer, "the broker cannot be reached"));
+    }
+    Ok(client)
+}
+
+fn lack_of_room(why: NoRoom) -> Refusal {
+    match why {
+        NoRoom::Full => {
+            Refusal::new(Cause::NearLimit, "it may not fit under a limit; switch something off, or give its power_w")
+        }
+        NoRoom::Unmeasured => {
+            Refusal::new(Cause::LoadUnknown, "the mains meter has no trusted reading, so it is not known to fit")
+        }
+    }
 }
 
 fn read_switch(table: Value) -> Result<mahas_drivers::Devices, String> {

@@ -50,7 +50,7 @@ impl Editor {
             Request::Click(_, answer) if self.is_dry_run => {
                 drop(answer.send(Err(Refusal::new(Cause::InUse, "a dry run switches nothing"))));
             }
-            Request::Click(click, answer) => reply(answer, devices::click(click.device, gateway, &self.running)).await,
+            Request::Click(click, answer) => reply(answer, devices::click(click, gateway, &self.running)).await,
         }
     }
 

@@ -13,7 +13,6 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use mahas_forecast::Network;
-use mahas_protocol::status::Status;
 use mahas_web::setup::{Refusal, RefusalCause, Request};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinHandle;
@@ -156,11 +155,6 @@ impl Gateway {
     /// As [`Self::setup`], also after a move to another broker.
     pub(crate) async fn present_setup(&self) -> Result<Setup, Refusal> {
         self.order(Order::TellSetup).await
-    }
-
-    /// What the resource agent last said.
-    pub(crate) async fn grid_status(&self) -> Result<Option<Status>, Refusal> {
-        self.order(Order::TellGrid).await
     }
 
     async fn order<T>(&self, order: impl FnOnce(oneshot::Sender<T>) -> Order) -> Result<T, Refusal> {

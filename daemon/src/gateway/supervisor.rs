@@ -2,12 +2,12 @@
 
 mod change;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
-use mahas_protocol::status::Status;
+use mahas_protocol::device::Flow;
 use mahas_protocol::{Alarm, AlarmKind, Phrased};
 use mahas_store::Store;
 use mahas_web::setup::Refusal;
@@ -28,7 +28,7 @@ use crate::{Blueprint, Clock, Config, ConfigError};
 const RESOURCE: &str = "agent/grid";
 /// What it has fetched and learned holds whether or not relays move.
 const FORECASTS: &str = "agent/forecast";
-/// In the state folder. What is learned from relays that never move must not reach a real run.
+/// In the state folder. A dry run may run beside a real gateway, and leaves no trace in its store.
 const DRY_RUN_FOLDER: &str = "dry-run";
 /// After the page last asked for devices.
 const SEARCH_TIME: Duration = Duration::from_secs(60);
@@ -45,7 +45,6 @@ pub enum Order {
     Apply(Box<Config>, oneshot::Sender<Result<(), Refusal>>),
     Search(oneshot::Sender<Search>),
     TellSetup(oneshot::Sender<Setup>),
-    TellGrid(oneshot::Sender<Option<Status>>),
 }
 
 pub struct Supervisor {
@@ -60,8 +59,6 @@ pub struct Supervisor {
     embedded: Option<Embedded>,
     /// No other gateway runs on the broker.
     is_alone: bool,
-    /// The store of the nodes, while the configuration has them only watch.
-    watching: Option<Store>,
     web: Option<Web>,
     search: Search,
     searching_until: Option<Instant>,
@@ -79,7 +76,7 @@ impl Supervisor {
     pub async fn new(config: Config, options: Options, editing: Editing) -> anyhow::Result<Self> {
         let connections = check(&config, &options)?;
         let state_dir = config.state_dir()?;
-        let (mut own_stores, mut embedded, mut web, mut watching) = (BTreeMap::new(), None, None, None);
+        let (mut own_stores, mut embedded, mut web) = (BTreeMap::new(), None, None);
         let mut setup;
         if let Some(parts) = &options.parts {
             for name in &parts.names {
@@ -88,16 +85,12 @@ impl Supervisor {
             setup = Setup::new(parts.endpoint.clone(), options.clock);
         } else {
             let store = Store::open(if options.dry_run { state_dir.join(DRY_RUN_FOLDER) } else { state_dir.clone() })?;
-            if config.is_watch_only() && !options.dry_run {
-                watching = Some(Store::open(state_dir.join(DRY_RUN_FOLDER))?);
-            }
             if let Some(broker) = config.broker() {
                 let started = Embedded::start(broker, store.clone()).await;
                 embedded = Some(started.map_err(|error| config.broker_fault(&error))?);
             }
             let started = Web::start(&config, &options, editing, &store).await;
-            let started = web.insert(started.map_err(|error| config.fault(&["web"], error))?);
-            watching.iter().for_each(|store: &Store| started.show(&config.house.home, store.history()));
+            web = Some(started.map_err(|error| config.fault(&["web"], error))?);
             let endpoint = embedded.as_ref().map_or_else(|| config.endpoint(), |embedded| Ok(embedded.endpoint()))?;
             setup = Setup { store: Some(store), ..Setup::new(endpoint, options.clock) };
         }
@@ -115,7 +108,6 @@ impl Supervisor {
             setup,
             instance,
             embedded,
-            watching,
             web,
             search: Search::default(),
             searching_until: None,
@@ -152,7 +144,7 @@ impl Supervisor {
         self.running.align_with(Vec::new()).await;
         self.web = None;
         self.embedded.iter().for_each(Embedded::save_retained);
-        let stores: Vec<_> = self.running.stores().chain(&self.watching).cloned().collect();
+        let stores: Vec<_> = self.running.stores().cloned().collect();
         tokio::task::spawn_blocking(move || stores.iter().for_each(Store::close)).await?;
         if let Some(embedded) = &self.embedded {
             embedded.broker.shutdown().await;
@@ -205,10 +197,6 @@ impl Supervisor {
                 }
                 drop(done.send(self.search.clone()));
             }
-            Order::TellGrid(done) => {
-                let status = self.board.notes().grid.clone();
-                drop(done.send(status));
-            }
             Order::TellSetup(done) => drop(done.send(Setup::new(self.setup.endpoint.clone(), self.setup.clock))),
         }
     }
@@ -217,16 +205,29 @@ impl Supervisor {
     async fn align(&mut self) -> Changes {
         let searched = self.searching_until.map(|_| self.connections.clone()).unwrap_or_default();
         self.search.direct(searched, self.config.house.agents.is_empty());
-        self.running.align_with(if self.is_alone { self.blueprints() } else { Vec::new() }).await
+        let changes = self.running.align_with(if self.is_alone { self.blueprints() } else { Vec::new() }).await;
+        self.setup.store.iter().filter(|_| !self.is_watching()).for_each(Store::forget_watching);
+        changes
     }
 
     fn is_dry(&self) -> bool {
         self.options.dry_run || self.config.is_watch_only()
     }
 
-    /// The one in which what happens now is recorded.
-    fn history_store(&self) -> Option<&Store> {
-        self.watching.as_ref().filter(|_| self.config.is_watch_only()).or(self.setup.store.as_ref())
+    /// Whether nodes that switch nothing use the real store.
+    fn is_watching(&self) -> bool {
+        self.config.is_watch_only() && !self.options.dry_run
+    }
+
+    fn recorder(&self, store: Store) -> Blueprint {
+        let house = &self.config.house;
+        // A generator's status holds what it is measured to make, whatever it was told.
+        let commanding = house.agents.iter().filter(|agent| agent.kind.equipment().flow != Flow::Generator);
+        let watched = self.is_watching().then(|| commanding.map(|agent| agent.id.clone()).collect::<BTreeSet<_>>());
+        Blueprint::of(Stage::Observer, (house.home.clone(), watched), move |(home, watched)| match watched {
+            Some(commanding) => store.watching_recorder(home, commanding.clone()),
+            None => store.recorder(home),
+        })
     }
 
     fn blueprints(&self) -> Vec<Blueprint> {
@@ -236,11 +237,10 @@ impl Supervisor {
             return all.filter(|blueprint| parts.names.contains(&blueprint.name)).collect();
         }
         let mut all = self.config.blueprints(network, if is_dry { Lineup::DryRun } else { Lineup::Here });
-        if let Some(store) = self.history_store().cloned() {
-            all.push(Blueprint::of(Stage::Observer, self.config.house.home.clone(), move |home| store.recorder(home)));
-        }
-        let watching = self.watching.as_ref().filter(|_| self.config.is_watch_only());
-        all.iter_mut().filter(|one| one.name != FORECASTS).for_each(|one| one.watching = watching.cloned());
+        all.extend(self.setup.store.clone().map(|store| self.recorder(store)));
+        let watching = self.setup.store.as_ref().filter(|_| self.is_watching());
+        let watching = watching.map(|store| store.for_watching(mahas_agents::outlasts_watching));
+        all.iter_mut().filter(|one| one.name != FORECASTS).for_each(|one| one.watching = watching.clone());
         all.extend(self.connections.clone().into_iter().map(Blueprint::transport));
         let (board, instance) = (self.board.clone(), self.instance.clone());
         all.push(Blueprint::of(Stage::Daemon, (self.config.retained_topics(), is_dry), move |(topics, is_dry)| {
@@ -250,9 +250,7 @@ impl Supervisor {
             self.searching_until.is_some() || self.config.is_draft || self.config.house.agents.is_empty();
         let search = is_searching.then(|| self.search.clone());
         all.extend(self.web.iter().flat_map(|web| web.blueprints(&self.config, search.clone())));
-        if let Some((web, store)) = self.web.as_ref().zip(self.history_store()) {
-            all.extend(web.notifier(&self.config, store.history(), self.health()));
-        }
+        all.extend(self.web.iter().filter_map(|web| web.notifier(&self.config, self.health())));
         all.extend(self.options.extra_nodes.iter().cloned());
         all
     }
@@ -294,7 +292,6 @@ impl Supervisor {
         });
         self.running
             .stores()
-            .chain(&self.watching)
             .flat_map(Store::phrased_alarms)
             .chain(self.web.iter().flat_map(Web::alarms))
             .chain(failed)

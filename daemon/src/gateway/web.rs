@@ -50,7 +50,16 @@ impl Web {
         let serving = server.start_on(Backend { site: site.subscribe(), editor: editing.requests })?;
         let kept = picture.clone();
         let mirror = Blueprint::new(move || kept.mirror()).on(Lane::Background);
-        Ok(Self { address, mirror, picture, history: store.history(), client, site, serving, failures: Failures::default() })
+        Ok(Self {
+            address,
+            mirror,
+            picture,
+            history: store.history(),
+            client,
+            site,
+            serving,
+            failures: Failures::default(),
+        })
     }
 
     pub fn reload(&self, config: &Config) -> Result<(), ConfigError> {
@@ -61,10 +70,11 @@ impl Web {
         self.serving.reload(&config.web, &config.base_dir).map_err(|problem| config.fault(&["web"], problem))
     }
 
-    pub fn show(&self, home: &Home, history: History) {
+    pub fn show(&self, home: &Home) {
         let shown = self.site.borrow().clone();
         let (picture, link, buttons) = (shown.picture.clone(), shown.link.clone(), shown.buttons.clone());
-        self.site.send_replace(Arc::new(Site { picture, home: home.clone(), link, history, buttons }));
+        let (home, history) = (home.clone(), self.history.clone());
+        self.site.send_replace(Arc::new(Site { picture, home, link, history, buttons }));
     }
 
     pub fn blueprints(&self, config: &Config, search: Option<Search>) -> Vec<Blueprint> {
@@ -84,13 +94,13 @@ impl Web {
     }
 
     /// Also what the page's test button sends through.
-    pub fn notifier(&self, config: &Config, history: History, health: watch::Receiver<Health>) -> Option<Blueprint> {
+    pub fn notifier(&self, config: &Config, health: watch::Receiver<Health>) -> Option<Blueprint> {
         let delivery = config.delivery().inspect_err(|fault| log::error!("no notifications are sent: {fault}"));
         let site = Arc::new(Site {
             picture: self.picture.clone(),
             home: config.house.home.clone(),
             link: self.site.borrow().link.clone(),
-            history,
+            history: self.history.clone(),
             buttons: Vec::new(),
         });
         let is_working = Arc::new(move || matches!(*health.borrow(), Health { is_ready: true, is_alive: true, .. }));
@@ -99,8 +109,7 @@ impl Web {
             delivery.ok().flatten().map(|delivery| Notifier { delivery, language, site, is_working, failures });
         self.serving.offer_notify_test(notifier.clone().map(|notifier| Arc::new(notifier) as Arc<dyn NotifyTest>));
         let notifier = notifier?;
-        // Watching has a history of its own.
-        let settings = (notifier.delivery.clone(), config.language, config.house.home.clone(), config.is_watch_only());
+        let settings = (notifier.delivery.clone(), config.language, config.house.home.clone());
         Some(Blueprint::of(Stage::Observer, settings, move |_| notifier.node()))
     }
 

@@ -91,6 +91,13 @@ impl Pending {
         Memory(own.collect())
     }
 
+    /// The keys of all nodes whose names begin so.
+    pub fn keys_under(&self, prefix: &str) -> Vec<Key> {
+        let first = Key::Memory { node: prefix.to_owned(), key: String::new() };
+        let is_under = |key: &&Key| matches!(key, Key::Memory { node, .. } if node.starts_with(prefix));
+        self.held.range(first..).map(|(key, _)| key).take_while(is_under).cloned().collect()
+    }
+
     pub fn retained(&self) -> impl Iterator<Item = (Message, u8)> {
         self.held.iter().filter_map(|(key, held)| match key {
             Key::Retained(topic) => Some((Message::new(topic, held.value.bytes.clone()).retained(), held.value.qos)),

@@ -1,19 +1,27 @@
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use mahas_protocol::{Alarm, Home, Memory, Message, Node, Phrased};
+use mahas_protocol::{AgentId, Alarm, Home, Memory, Message, Node, Phrased};
 
 use crate::pending::{Key, Value};
 use crate::record::Record;
-use crate::recorder::Recorder;
+use crate::recorder::{Recorder, Watched};
 use crate::writer::{Shared, Writer};
 use crate::{Error, History};
 
+/// Before a node's name, for what it remembers of commands that were never carried out.
+const PRETENDED: &str = "watching/";
+
 /// A handle on the store. Only `open`, `flush` and `close` wait for the disk.
 #[derive(Clone)]
-pub struct Store(Arc<Owner>);
+pub struct Store {
+    owner: Arc<Owner>,
+    /// For nodes that only watch: whether a node's key is true all the same.
+    is_true: Option<fn(&str, &str) -> bool>,
+}
 
 struct Owner {
     dir: PathBuf,
@@ -33,17 +41,36 @@ impl Store {
         let writer = Writer::start(dir.clone(), shared.clone())?;
         let thread = std::thread::Builder::new().name("store".into()).spawn(|| writer.run());
         let writer = Mutex::new(Some(thread.map_err(Error::at(&dir))?));
-        Ok(Self(Arc::new(Owner { dir, shared, writer })))
+        Ok(Self { owner: Arc::new(Owner { dir, shared, writer }), is_true: None })
+    }
+
+    /// A handle for nodes that only watch. They recall all that is known, but what they save is kept apart unless it
+    /// `is_true`, by node and key.
+    pub fn for_watching(&self, is_true: fn(&str, &str) -> bool) -> Self {
+        Self { owner: self.owner.clone(), is_true: Some(is_true) }
+    }
+
+    /// Drops what was kept apart while watching.
+    pub fn forget_watching(&self) {
+        let keys = self.owner.shared.state().pending.keys_under(PRETENDED);
+        keys.into_iter().for_each(|key| self.set(key, None));
     }
 
     /// All that a node has saved, whether or not it is on disk yet.
     pub fn memory(&self, node: &str) -> Memory {
-        self.0.shared.state().pending.memory(node)
+        let state = self.owner.shared.state();
+        let mut memory = state.pending.memory(node);
+        if self.is_true.is_some() {
+            memory.0.extend(state.pending.memory(&format!("{PRETENDED}{node}")).0);
+        }
+        memory
     }
 
     /// Keeps `json` under a node's key or, with `None`, removes it.
     pub fn save(&self, node: &str, key: impl Into<String>, json: Option<String>) {
-        self.set(Key::Memory { node: node.to_owned(), key: key.into() }, json.map(Value::from));
+        let key = key.into();
+        let prefix = if self.is_true.is_none_or(|is_true| is_true(node, &key)) { "" } else { PRETENDED };
+        self.set(Key::Memory { node: format!("{prefix}{node}"), key }, json.map(Value::from));
     }
 
     /// Saves, and calls `done` when this and all earlier saves would survive a power cut, or cannot be written.
@@ -57,12 +84,12 @@ impl Store {
         done: impl FnOnce(Result<(), String>) + Send + 'static,
     ) {
         self.save(node, key, Some(json));
-        self.0.shared.await_write(Box::new(done));
+        self.owner.shared.await_write(Box::new(done));
     }
 
     /// Each with its QoS.
     pub fn retained(&self) -> Vec<(Message, u8)> {
-        self.0.shared.state().pending.retained().collect()
+        self.owner.shared.state().pending.retained().collect()
     }
 
     /// Keeps a broker's retained message. An empty payload removes it.
@@ -78,36 +105,41 @@ impl Store {
 
     /// The same, fit to be put in other languages.
     pub fn phrased_alarms(&self) -> Vec<Phrased<Alarm>> {
-        self.0.shared.state().alarms(Instant::now())
+        self.owner.shared.state().alarms(Instant::now())
     }
 
     /// The node that keeps history.
     pub fn recorder(&self, home: &Home) -> Box<dyn Node> {
-        Box::new(Recorder::new(self.clone(), home.timezone.clone()))
+        Box::new(Recorder::new(self.clone(), home.timezone.clone(), None))
+    }
+
+    /// The same for a house that is only watched. Of `grid` and the `commanding` agents, it keeps what is measured.
+    pub fn watching_recorder(&self, home: &Home, commanding: BTreeSet<AgentId>) -> Box<dyn Node> {
+        Box::new(Recorder::new(self.clone(), home.timezone.clone(), Some(Watched::new(commanding))))
     }
 
     pub fn history(&self) -> History {
-        History::watched(&self.0.dir, Arc::downgrade(&self.0.shared))
+        History::watched(&self.owner.dir, Arc::downgrade(&self.owner.shared))
     }
 
     /// Waits until everything is written.
     pub fn flush(&self) -> Result<(), String> {
         let (sender, outcome) = std::sync::mpsc::channel();
-        self.0.shared.await_write(Box::new(move |result| drop(sender.send(result))));
+        self.owner.shared.await_write(Box::new(move |result| drop(sender.send(result))));
         outcome.recv().map_err(|error| error.to_string())?
     }
 
     /// Writes everything and frees the directory, as dropping the last handle does.
     pub fn close(&self) {
-        self.0.close();
+        self.owner.close();
     }
 
     pub(crate) fn record(&self, record: Record) {
-        self.0.shared.change(|pending| Some(pending.record(Instant::now(), record)));
+        self.owner.shared.change(|pending| Some(pending.record(Instant::now(), record)));
     }
 
     fn set(&self, key: Key, value: Option<Value>) {
-        self.0.shared.change(|pending| pending.set(Instant::now(), key, value));
+        self.owner.shared.change(|pending| pending.set(Instant::now(), key, value));
     }
 }
 

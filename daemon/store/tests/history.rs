@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::civil::{Date, date};
 use jiff::tz::{self, TimeZone};
 use jiff::{SignedDuration, Timestamp};
-use mahas_protocol::{Bus, Home, Message, Watts};
+use mahas_protocol::{Bus, Home, Message, Node, Watts};
 use mahas_store::{Grouping, History, Period, Store};
 use serde_json::{Value, json};
 
@@ -18,9 +18,13 @@ struct House {
 impl House {
     /// An hour ahead of UTC.
     fn at(start: &str) -> Self {
+        Self::recorded_by(start, Store::recorder)
+    }
+
+    fn recorded_by(start: &str, recorder: impl FnOnce(&Store, &Home) -> Box<dyn Node>) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let (store, mut bus) = (Store::open(&dir).unwrap(), Bus::new(start.parse().unwrap()));
-        bus.start([store.recorder(&Home::in_zone(TimeZone::fixed(tz::offset(1))))]);
+        bus.start([recorder(&store, &Home::in_zone(TimeZone::fixed(tz::offset(1))))]);
         Self { bus, store, dir }
     }
 
@@ -244,4 +248,51 @@ fn base_load_prices_and_weather_can_be_read_without_a_daemon() {
     assert_eq!(quarter.base_w, Some(Watts::new(600)));
     assert_eq!((quarter.import.unwrap().0, quarter.export.unwrap().0), (0.25, 0.125));
     assert_eq!((quarter.temperature_c.unwrap().0, quarter.wind_m_s), (-2.0, None));
+}
+
+#[test]
+fn of_a_watched_house_only_what_was_measured_is_history() {
+    let (start, [plug, blind]) = ("2027-01-10T12:00:00Z", ["plug", "blind"].map(|id| id.parse().unwrap()));
+    let commanding = [&plug, &blind].map(mahas_protocol::AgentId::clone).into();
+    let mut house = House::recorded_by(start, |store, home| store.watching_recorder(home, commanding));
+    let supply = json!({"limit_w": 3000, "base_w": 100, "overloads": 3});
+    let mut trusted = supply.clone();
+    trusted["balance"] = json!({"import_w": 4100, "storage_w": 0, "storage_rating_w": 0});
+    house.send("agent/grid/status", json!({"power_w": 4100, "supply": trusted}));
+    house.send("device/grid/state", json!({"power_w": 900}));
+    house.send("device/plug/state", json!({"power_w": 500, "sensor_seen": {"at": start, "serial": 1}}));
+    for id in ["plug", "blind"] {
+        let status = json!({"power_w": 2000, "level": 19, "action": "heating", "reason": "it is cold"});
+        house.send(&format!("agent/{id}/status"), status);
+    }
+    house.draws("outsider", 300);
+    house.run(60);
+    // The meter is no longer trusted, and the plug has gone.
+    house.send("agent/grid/status", json!({"power_w": 4100, "supply": supply}));
+    house.send("device/plug/state", json!({"power_w": 500, "online": false}));
+    house.run(60);
+
+    assert_eq!(["grid", "plug", "outsider"].map(|id| house.total(id)[0]), [0.9, 0.5, 0.6]);
+    let (history, from, to) = (house.history(), Timestamp::UNIX_EPOCH, house.bus.now().wall);
+    assert_eq!(history.totals().unwrap().len(), 3);
+    assert_eq!([&plug, &blind].map(|id| history.levels(id, from, to).unwrap().len()), [8, 0]);
+    assert_eq!(history.decisions(Some(&plug), 1).unwrap()[0].reason, "watching only: it is cold");
+    assert_eq!(history.overloads(from, to).unwrap(), []);
+    assert_eq!(history.quarters(from, to).unwrap().iter().map(|one| one.base_w).collect::<Vec<_>>(), [None; 8]);
+}
+
+#[test]
+fn what_is_pretended_while_watching_lasts_until_steering_and_never_replaces_what_was_learned() {
+    let dir = tempfile::tempdir().unwrap();
+    let watching = |store: &Store| store.for_watching(|_, key| key == "wish");
+    let recalled = |store: &Store| ["wish", "model", "habit"].map(|key| store.memory("agent/a").get(key).unwrap_or(0));
+    let store = Store::open(&dir).unwrap();
+    ["wish", "model", "habit"].into_iter().for_each(|key| store.save("agent/a", key, Some("1".into())));
+    ["wish", "model"].into_iter().for_each(|key| watching(&store).save("agent/a", key, Some("2".into())));
+    store.close();
+
+    let store = Store::open(&dir).unwrap();
+    assert_eq!([recalled(&watching(&store)), recalled(&store)], [[2, 2, 1], [2, 1, 1]]);
+    store.forget_watching();
+    assert_eq!([recalled(&watching(&store)), recalled(&store)], [[2, 1, 1]; 2]);
 }

@@ -4,6 +4,7 @@ pub mod house;
 
 mod anticipation;
 mod chaos;
+mod clearance;
 mod faults;
 mod grids;
 mod kinds;

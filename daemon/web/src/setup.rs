@@ -1,5 +1,6 @@
 //! What the page's guide and settings ask of the daemon, and its answers.
 
+use mahas_protocol::Watts;
 use mahas_protocol::device::DeviceState;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -143,6 +144,9 @@ pub struct Responder {
 pub struct Click {
     /// A switch's table.
     pub device: Value,
+    /// The most that its load draws. Default: 16 A. For an agent's switch, the agent's own counts.
+    #[serde(default)]
+    pub power_w: Option<Watts>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -186,8 +190,10 @@ pub enum RefusalCause {
     SecretNeeded,
     /// An agent steers the switch, or this is a dry run.
     InUse,
-    /// The house draws nearly all that it may, so no switch is clicked.
+    /// The switch's load may not fit under the limit of the house, a phase or a circuit.
     NearLimit,
+    /// The mains meter has no trusted reading, so no load is known to fit.
+    LoadUnknown,
     /// The switch did not say how it is, so nothing was sent to it.
     NoAnswer,
     NotSwitched,

@@ -26,6 +26,8 @@ fn a_dry_run_decides_and_explains_but_sends_nothing_to_a_device() {
         assert!(raised.is_none(), "{raised:?}");
         running.stop();
         assert_eq!(plugs.probe().heard("cmnd/#").len(), 0);
+        let has_store = |folder| daemon.dir.path().join(folder).join("mahas.db").exists();
+        assert_eq!(["state", "state/dry-run"].map(has_store), [false, true]);
     });
 }
 

@@ -5,6 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use mahas_store::Store;
 use mahas_tests::http::HttpPlug;
 use mahas_tests::{
     Access, Daemon, Family, Mosquitto, Plugs, Process, Signal, free_port, heated_rooms, http_request, mahas, wait_for,
@@ -71,8 +72,8 @@ impl Page {
         })
     }
 
-    fn click(&self, device: &Value) -> Value {
-        self.request("POST", "setup/click", &json!({ "device": device })).1
+    fn click(&self, device: &Value, power_w: Option<u32>) -> Value {
+        self.request("POST", "setup/click", &json!({ "device": device, "power_w": power_w })).1
     }
 }
 
@@ -133,10 +134,10 @@ fn an_empty_folder_becomes_a_steered_house_by_the_api_alone() {
     assert_eq!(first.request("GET", "setup", &Value::Null).0, 401);
     let plugs = Plugs::start(&Access::at(broker_port).as_user("plugs", "typed-in"), &["attic", "hall"]);
     assert_eq!(page.found("attic")["device"], room("attic")["switch"]);
+    assert_eq!(page.click(&room("hall")["switch"], Some(1000)), json!({ "was_on": false }));
     let prices = json!({ "name": "gb-economy-7", "per_kwh": 0.3, "off_peak_per_kwh": 0.1 });
     page.edit(json!({ "agents.attic": room("attic"), "agents.hall": room("hall"), "tariff": prices }));
     assert_eq!(page.found("hall")["used_by"], "hall");
-    assert_eq!(page.click(&room("hall")["switch"]), json!({ "was_on": false }));
     assert_eq!((plugs.switchings("attic"), plugs.switchings("hall"), plugs.on().len()), (0, 2, 0));
 
     assert_eq!(page.refusal(json!({}), json!({ "finish": true })), "password_needed web.password");
@@ -154,7 +155,7 @@ fn an_empty_folder_becomes_a_steered_house_by_the_api_alone() {
     page.password = "sesame".into();
     page.edit(json!({ "home.watch_only": false }));
     plugs.wait_until_on(&["attic"]);
-    assert_eq!(page.click(&room("hall")["switch"])["cause"], "in_use");
+    assert_eq!(page.click(&room("hall")["switch"], None)["cause"], "in_use");
     running.stop();
     assert_eq!((plugs.most_on(), plugs.probe().connections()), (1, 1));
     assert!(!running.log().contains("sesame") && !running.log().contains("typed-in"));
@@ -282,7 +283,7 @@ fn devices_behind_new_connections_are_found_and_a_clicked_plug_is_left_as_it_was
                 Some(plug.state()).is_some_and(|it| !it.firmware.on && it.has_timer())
             })
         });
-        assert_eq!(page.click(&device), json!({ "was_on": true }));
+        assert_eq!(page.click(&device, Some(2000)), json!({ "was_on": true }));
     });
     assert!(plug.state().firmware.on);
     assert!(!plug.state().has_timer());
@@ -299,20 +300,54 @@ fn devices_behind_new_connections_are_found_and_a_clicked_plug_is_left_as_it_was
 }
 
 #[test]
-fn no_switch_is_clicked_while_the_house_is_near_its_limit() {
-    let daemon = Daemon::new("[grid]\nlimit_w = 3000\nmeter = { dialect = 'generic', topic = 'meter', unit = 'W' }");
+fn a_switch_is_clicked_only_if_its_load_is_known_to_fit() {
+    let daemon = Daemon::new("[grid]\nlimit_w = 6000\nmeter = { dialect = 'generic', topic = 'meter', unit = 'W' }");
     let (_running, page) = (daemon.start(), Page::of(&daemon));
     let (probe, plugs) = (daemon.probe(), Plugs::start(&daemon.access, &["hall"]));
-    let draw = |watts: i64| {
-        probe.publish("meter", watts.to_string());
-        probe.wait_latest("mahas/agent/grid/status", |status| status.json()["power_w"] == watts);
-        probe.catch_up();
-    };
-    draw(2900);
-    assert_eq!(page.click(&room("hall")["switch"])["cause"], "near_limit");
+    let switch = &room("hall")["switch"];
+    assert_eq!(page.click(switch, Some(1000))["cause"], "load_unknown");
+    probe.publish("meter", "2400");
+    probe.wait_latest("mahas/agent/grid/status", |status| status.json()["power_w"] == 2400);
+    assert_eq!(page.click(switch, None)["cause"], "near_limit");
+    assert_eq!(page.click(switch, Some(0))["key"], json!(["power_w"]));
     assert_eq!(plugs.switchings("hall"), 0);
-    draw(500);
-    assert_eq!(page.click(&room("hall")["switch"]), json!({ "was_on": false }));
+    assert_eq!(page.click(switch, Some(1000)), json!({ "was_on": false }));
+    probe.wait("mahas/emergency/decision/test_click", |decision| decision.json()["power_w"] == 1000);
+    probe.wait_latest("mahas/emergency/decision/test_click", |decision| decision.json()["type"] == "refuse");
+}
+
+#[test]
+fn wishes_orders_the_peak_and_history_outlast_watching_and_what_was_pretended_does_not() {
+    let peak = "[grid.peak]\nscheme = 'norway'\nsteps = [{ up_to_w = 20000, price = 130 }]";
+    let daemon = Daemon::new(&format!("{}{peak}", heated_rooms(2500, &["hall"])));
+    let text = fs::read_to_string(daemon.config()).unwrap();
+    fs::write(daemon.config(), text.replace("[home]", "[home]\nwatch_only = true")).unwrap();
+    let (mut running, page) = (daemon.start(), Page::of(&daemon));
+    let (probe, plugs) = (daemon.probe(), Plugs::start(&daemon.access, &["hall"]));
+    probe.publish("mahas/control/hall", json!({ "type": "comfort", "comfort": [10, 21, 22, 24] }).to_string());
+    probe.publish("mahas/order/new", json!({ "service": "mower" }).to_string());
+    let is_heating_as_wished = |status: &Value| status["comfort"][1] == 21.0 && status["power_w"] == 1000;
+    probe.wait_latest("mahas/agent/hall/status", |status| is_heating_as_wished(&status.json()));
+    probe.wait("mahas/order/1", |order| order.json()["status"] == "queued");
+    assert_eq!(page.request("PUT", "agents/hall/place", &json!({ "x": 10, "y": 20 })).0, 202);
+    running.stop();
+    let store = || Store::open(daemon.dir.path().join("state")).unwrap();
+    let keys = |node: &str| store().memory(node).0.into_keys().collect::<Vec<_>>();
+    assert_eq!(keys("agent/hall"), ["overrides", "preferences"]);
+    assert_eq!(keys("agent/grid"), ["epoch", "peak"]);
+    assert!(keys("agent/planner").is_empty() && keys("driver/hall").is_empty() && keys("accountant").is_empty());
+    assert!(keys("watching/agent/hall").contains(&"relay".to_owned()));
+    assert!(store().history().totals().unwrap().iter().all(|total| total.agent.as_str() != "hall"));
+
+    let mut running = daemon.start();
+    page.edit(json!({ "home.watch_only": false }));
+    plugs.wait_until_on(&["hall"]);
+    wait_until("the wish to be followed", || is_heating_as_wished(&page.get("agents/hall")["status"]));
+    assert_eq!(page.get("agents/hall")["place"], json!({ "x": 10.0, "y": 20.0 }));
+    wait_until("the order", || page.get("orders")[0]["status"] == "queued");
+    assert!(page.get("history/decisions/hall").to_string().contains("watching only: "));
+    running.stop();
+    assert!(keys("watching/agent/hall").is_empty());
 }
 
 #[test]

@@ -306,3 +306,19 @@ fn a_cancel_or_change_ends_the_call_under_way() {
     assert_eq!(reasons, ["the order has changed", "the order has ended"]);
     assert_eq!(market.state(1), "cancelled");
 }
+
+#[test]
+fn an_order_that_is_done_while_the_gateway_only_watches_says_so_for_good() {
+    let mut market = two_chargers();
+    for (number, is_watching) in [(1, true), (2, false)] {
+        market.kill("dispatcher");
+        market.is_watching = is_watching;
+        market.start_dispatcher();
+        market.bus.run_for(GATHERING);
+        market.place("charge");
+        market.bus.run_for(SECOND);
+        market.report("right", number, "done");
+        assert_eq!(market.state(number), "done right");
+    }
+    assert_eq!([market.reason(1), market.reason(2)], ["mahas was only watching, and switched nothing for it", ""]);
+}

@@ -25,6 +25,7 @@ struct Market {
     bus: Bus,
     disk: Arc<Mutex<Disk>>,
     heard: Vec<Message>,
+    is_watching: bool,
 }
 
 impl Market {
@@ -34,7 +35,8 @@ impl Market {
     }
 
     fn at(time: &str) -> Self {
-        let mut market = Self { bus: Bus::new(time.parse().unwrap()), disk: Arc::default(), heard: Vec::new() };
+        let mut market =
+            Self { bus: Bus::new(time.parse().unwrap()), disk: Arc::default(), heard: Vec::new(), is_watching: false };
         market.bus.tap(|_| true);
         market.start_dispatcher();
         market.bus.run_for(super::auction::GATHERING);
@@ -43,7 +45,8 @@ impl Market {
 
     fn start_dispatcher(&mut self) {
         let home = Home::in_zone(TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap());
-        let node: Box<dyn Node> = Box::new(OnDisk::new(super::node(&home, ANSWER), self.disk.clone()));
+        let node: Box<dyn Node> =
+            Box::new(OnDisk::new(super::node(&home, ANSWER, self.is_watching), self.disk.clone()));
         self.bus.start([node]);
     }
 

@@ -3,10 +3,9 @@
 use std::time::{Duration, Instant};
 
 use mahas_protocol::AlarmKind;
-use mahas_store::Store;
 use mahas_web::setup::{Refusal, RefusalCause as Cause};
 
-use super::{DRY_RUN_FOLDER, Supervisor, alarm, check};
+use super::{Supervisor, alarm, check};
 use crate::client::{Endpoint, Setup};
 use crate::config::Connections;
 use crate::gateway::claim;
@@ -46,7 +45,6 @@ impl Supervisor {
         let mut holding = self.first_config.clone();
         holding.connections = self.config.connections.clone();
         config.check_ports_are_free(&holding)?;
-        self.open_watching_store(&config).map_err(refusal)?;
         if !self.first_config.mqtt.fixed_differences(&config.mqtt).is_empty() {
             self.move_broker(&config).await?;
         }
@@ -60,19 +58,11 @@ impl Supervisor {
     }
 
     fn adopt(&mut self, config: Config, connections: Connections) -> anyhow::Result<()> {
-        self.open_watching_store(&config)?;
         if let (Some(embedded), Some(broker)) = (&self.embedded, config.broker()) {
             embedded.broker.reload(&broker.access).map_err(|error| config.broker_fault(&error))?;
         }
         self.web.iter().try_for_each(|web| web.reload(&config))?;
         (self.config, self.connections) = (config, connections);
-        Ok(())
-    }
-
-    fn open_watching_store(&mut self, config: &Config) -> anyhow::Result<()> {
-        if config.is_watch_only() && self.watching.is_none() && !self.options.dry_run && self.web.is_some() {
-            self.watching = Some(Store::open(self.first_config.state_dir()?.join(DRY_RUN_FOLDER))?);
-        }
         Ok(())
     }
 
@@ -83,12 +73,7 @@ impl Supervisor {
             self.warn(AlarmKind::RestartNeeded, GatewayAlert::RestartNeeded { keys: fixed.join(", ") });
         }
         let Changes { started, replaced, stopped } = self.align().await;
-        if let Some((web, store)) = self.web.as_ref().zip(self.history_store()) {
-            web.show(&self.config.house.home, store.history());
-        }
-        if let Some(store) = self.watching.take_if(|_| !self.config.is_watch_only()) {
-            let _ = tokio::task::spawn_blocking(move || store.close()).await;
-        }
+        self.web.iter().for_each(|web| web.show(&self.config.house.home));
         if self.is_alone {
             log::info!("reloaded: {started} nodes started, {replaced} replaced, {stopped} stopped");
         }

@@ -2,6 +2,7 @@
 
 mod meter;
 mod prediction;
+mod watched;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::anticipation::Plan;
+use mahas_protocol::device::DeviceState;
 use mahas_protocol::dispatch::Order;
 use mahas_protocol::forecast::{Feed, Forecast, TariffPoint, WeatherPoint};
 use mahas_protocol::savings::Statement;
@@ -17,6 +19,7 @@ use mahas_protocol::{AgentId, BadMessage, Context, Instant, Mechanism, Message, 
 
 use self::meter::{Amounts, Meter, Rates};
 use self::prediction::Predictions;
+pub use self::watched::Watched;
 use crate::record::{AgentSample, HouseSample, Record};
 use crate::{Decision, Overload, Store};
 
@@ -51,6 +54,7 @@ struct Tracked {
 pub struct Recorder {
     store: Store,
     timezone: TimeZone,
+    watched: Option<Watched>,
     agents: BTreeMap<AgentId, Tracked>,
     base: Meter,
     tariff: Forecast<TariffPoint>,
@@ -62,10 +66,11 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(store: Store, timezone: TimeZone) -> Self {
+    pub fn new(store: Store, timezone: TimeZone, watched: Option<Watched>) -> Self {
         Self {
             store,
             timezone,
+            watched,
             agents: BTreeMap::new(),
             base: Meter::default(),
             tariff: Forecast::default(),
@@ -87,10 +92,12 @@ impl Recorder {
             }
             Some(Topic::Status(id)) if message.payload.is_empty() => self.tracked(&id)?.lose(now.steady),
             Some(Topic::Status(id)) => self.on_status(now, id, message.parse()?, message.retain)?,
+            Some(Topic::DeviceState(id)) => self.on_device(now, &id, &message.parse().unwrap_or_default()),
             Some(Topic::Decision(_, id)) => self.on_decision(now, id, message.parse()?)?,
             Some(Topic::Forecast(Feed::Tariff)) => self.tariff = message.parse()?,
             Some(Topic::Forecast(Feed::Weather)) => self.weather = message.parse()?,
-            Some(Topic::Plan) => {
+            // A plan that nobody follows predicts nothing.
+            Some(Topic::Plan) if self.watched.is_none() => {
                 let plan: Plan = message.parse()?;
                 for (id, part) in &plan.agents {
                     self.tracked(id)?.predictions.update(now.wall, &plan.slots, &part.level);
@@ -114,15 +121,32 @@ impl Recorder {
         Ok(self.agents.entry(id.clone()).or_default())
     }
 
+    fn on_device(&mut self, now: Now, id: &AgentId, state: &DeviceState) {
+        let Some(watched) = self.watched.as_mut().filter(|watched| watched.covers(id)) else { return };
+        watched.hear_device(id, state);
+        if let Some(agent) = self.agents.get_mut(id).filter(|agent| !agent.gone && agent.action.is_some()) {
+            agent.power = watched.power(id);
+            agent.meter.set(now.steady, agent.power);
+        }
+    }
+
     fn on_status(&mut self, now: Now, id: AgentId, status: Status, retained: bool) -> Result<(), BadMessage> {
-        if let Some(supply) = status.supply.as_ref().filter(|_| id == AgentId::grid()) {
+        // While watching, no overload is relieved, and the base load is off by the loads that were never switched.
+        if let Some(supply) = status.supply.as_ref().filter(|_| id == AgentId::grid() && self.watched.is_none()) {
             self.on_supply(now, supply, retained);
         }
+        let (power, level) = match self.watched.as_mut().filter(|watched| watched.covers(&id)) {
+            Some(watched) => {
+                watched.hear_status(&id, &status);
+                (watched.power(&id), status.level.filter(|_| watched.has_sensor(&id)))
+            }
+            None => (Some(status.power_w), status.level),
+        };
         let agent = self.tracked(&id)?;
         if retained && agent.gone {
             return Ok(());
         }
-        (agent.gone, agent.power, agent.level) = (false, Some(status.power_w), status.level);
+        (agent.gone, agent.power, agent.level) = (false, power, level);
         agent.meter.set(now.steady, agent.power);
         let action = clipped(&status.action, LONGEST_ACTION);
         let changed = agent.action.replace(action.clone()).as_ref() != Some(&action);
@@ -165,10 +189,11 @@ impl Recorder {
     }
 
     fn note(&mut self, now: Now, id: AgentId, action: String, power_w: Watts, reason: &str) -> Result<(), BadMessage> {
+        let mark = if self.watched.as_ref().is_some_and(|watched| watched.covers(&id)) { watched::MARK } else { "" };
         let agent = self.tracked(&id)?;
         if agent.decisions < MOST_DECISIONS {
             agent.decisions += 1;
-            let reason = clipped(reason, LONGEST_REASON);
+            let reason = clipped(&format!("{mark}{reason}"), LONGEST_REASON);
             self.store.record(Record::Decision(Decision { at: now.wall, agent: id, action, power_w, reason }));
         }
         Ok(())
@@ -264,7 +289,7 @@ impl Node for Recorder {
     }
 
     fn subscriptions(&self) -> Vec<String> {
-        vec![
+        let mut filters = vec![
             Topic::PRESENCES.into(),
             Topic::STATUSES.into(),
             Topic::FORECASTS.into(),
@@ -273,7 +298,9 @@ impl Node for Recorder {
             Topic::Plan.into(),
             Topic::Demand(Mechanism::Emergency, AgentId::grid()).into(),
             Mechanism::Emergency.decisions(),
-        ]
+        ];
+        filters.extend(self.watched.as_ref().map(|_| Topic::DEVICE_STATES.into()));
+        filters
     }
 
     fn on_connect(&mut self, cx: &mut Context) {

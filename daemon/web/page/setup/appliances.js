@@ -6,6 +6,7 @@ import { title } from "../format.js";
 import { has, t } from "../i18n.js";
 import { iconOf } from "../kinds.js";
 import { Card, Icon } from "../parts/basics.js";
+import { watts } from "./answers.js";
 import { explain, useFindings } from "./daemon.js";
 import { useAction } from "./form.js";
 import { agent, removeAgent } from "./forms/agent.js";
@@ -83,11 +84,23 @@ function Device({ found, base }) {
   const { busy, run } = useAction();
   const [outcome, setOutcome] = useState({ text: "", failed: false });
   const isSwitch = found.use === "switch";
-  function click() {
+  // Asked for only once all that a socket gives has been found not to fit.
+  const [typedPower, setTypedPower] = useState(/** @type {string | undefined} */ (undefined));
+  const onInput = (/** @type {FieldEvent} */ event) => setTypedPower(event.currentTarget.value);
+  async function click() {
+    let power_w;
+    try {
+      power_w = typedPower?.trim() ? watts().read(typedPower) : undefined;
+    } catch (error) {
+      return setOutcome({ text: /** @type {Error} */ (error).message, failed: true });
+    }
     setOutcome({ text: t("setup-clicking"), failed: false });
-    return request("POST", "setup/click", { device: found.device }).then(
+    return request("POST", "setup/click", { device: found.device, power_w }).then(
       ({ was_on }) => setOutcome({ text: t(was_on ? "setup-clicked-off" : "setup-clicked-on"), failed: false }),
-      (error) => setOutcome({ text: explain(error), failed: true }),
+      (error) => {
+        if (error.reply?.cause === "near_limit") setTypedPower((typed) => typed ?? "");
+        setOutcome({ text: explain(error), failed: true });
+      },
     );
   }
   const actions = html`
@@ -101,5 +114,11 @@ function Device({ found, base }) {
     actions=${actions}
   >
     <p class=${outcome.failed ? "problem" : "note"} role="status">${outcome.text}</p>
+    ${
+      typedPower !== undefined &&
+      html`<div class="fields">
+        <label>${t("setup-power-w")} (W)<input inputmode="numeric" value=${typedPower} onInput=${onInput} /></label>
+      </div>`
+    }
   <//>`;
 }

@@ -89,9 +89,12 @@ impl IntoResponse for Refusal {
         let status = match self.cause {
             Cause::NoFile => StatusCode::NOT_FOUND,
             Cause::Busy => StatusCode::SERVICE_UNAVAILABLE,
-            Cause::Stale | Cause::FileInvalid | Cause::ReadOnly | Cause::InUse | Cause::NearLimit => {
-                StatusCode::CONFLICT
-            }
+            Cause::Stale
+            | Cause::FileInvalid
+            | Cause::ReadOnly
+            | Cause::InUse
+            | Cause::NearLimit
+            | Cause::LoadUnknown => StatusCode::CONFLICT,
             Cause::FileOnly | Cause::SecretNeeded => StatusCode::FORBIDDEN,
             Cause::NoAnswer | Cause::NotSwitched | Cause::NotRestored => StatusCode::GATEWAY_TIMEOUT,
             Cause::Missing

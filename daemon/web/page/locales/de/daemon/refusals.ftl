@@ -52,6 +52,7 @@ OrderReason-LeftWorking = { $agent } hat sich während der Arbeit abgemeldet und
 OrderReason-LeftEarly = { $agent } hat sich vor dem Start abgemeldet
 OrderReason-Overdue = zum Termin noch in der Warteschlange ({ $why })
 OrderReason-Cancelled = vom Eigentümer storniert
+OrderReason-OnlyWatched = mahas hat nur beobachtet und dafür nichts geschaltet
 OrderReason-Unstored = er ließ sich nicht speichern: { $error }
 OrderReason-TooManyOpen = es sind schon { $most } Aufträge offen
 OrderReason-DatedStanding = ein Dauerauftrag hat eine Uhrzeit, aber kein Datum

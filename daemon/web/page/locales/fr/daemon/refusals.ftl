@@ -52,6 +52,7 @@ OrderReason-LeftWorking = { $agent } s’est déconnecté en cours de route et n
 OrderReason-LeftEarly = { $agent } s’est déconnecté avant de commencer
 OrderReason-Overdue = toujours en attente à l’échéance ({ $why })
 OrderReason-Cancelled = annulée par le propriétaire
+OrderReason-OnlyWatched = mahas ne faisait qu’observer, et n’a rien commandé pour elle
 OrderReason-Unstored = elle n’a pas pu être enregistrée : { $error }
 OrderReason-TooManyOpen = { $most } demandes sont déjà en cours
 OrderReason-DatedStanding = une demande récurrente a une heure, et pas de date

@@ -52,6 +52,7 @@ OrderReason-LeftWorking = { $agent } falt ut underveis, og har ikke kommet tilba
 OrderReason-LeftEarly = { $agent } falt ut før start
 OrderReason-Overdue = sto fortsatt i kø ved fristen ({ $why })
 OrderReason-Cancelled = avbrutt av eieren
+OrderReason-OnlyWatched = mahas så bare på, og styrte ingenting for den
 OrderReason-Unstored = det kunne ikke lagres: { $error }
 OrderReason-TooManyOpen = { $most } oppdrag er allerede åpne
 OrderReason-DatedStanding = et fast oppdrag har et klokkeslett, og ingen dato

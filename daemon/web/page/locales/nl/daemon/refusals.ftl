@@ -52,6 +52,7 @@ OrderReason-LeftWorking = { $agent } viel tijdens het werk weg en is niet terugg
 OrderReason-LeftEarly = { $agent } viel weg vóór de start
 OrderReason-Overdue = op de deadline nog in de wachtrij ({ $why })
 OrderReason-Cancelled = geannuleerd door de eigenaar
+OrderReason-OnlyWatched = mahas keek alleen mee en heeft er niets voor geschakeld
 OrderReason-Unstored = hij kon niet worden opgeslagen: { $error }
 OrderReason-TooManyOpen = er staan al { $most } opdrachten open
 OrderReason-DatedStanding = een vaste opdracht heeft een tijdstip en geen datum
