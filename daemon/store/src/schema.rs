@@ -11,6 +11,9 @@ pub const VERSION: usize = MIGRATIONS.len();
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"MAHS");
 
+/// A write changes a few rows in each of many tables, and costs a whole page for each. So pages are half the usual size.
+const PAGE_BYTES: u32 = 2048;
+
 /// A higher number is a damaged header, which must not keep the daemon from starting as a newer store does.
 const HIGHEST_CREDIBLE_VERSION: usize = 255;
 
@@ -27,6 +30,9 @@ pub fn version(db: &Connection) -> Result<usize, Error> {
 
 pub fn migrate(db: &mut Connection) -> Result<(), Error> {
     let found = version(db)?;
+    if found == 0 {
+        db.pragma_update(None, "page_size", PAGE_BYTES)?;
+    }
     if found < VERSION {
         let transaction = db.transaction()?;
         for migration in &MIGRATIONS[found..] {
