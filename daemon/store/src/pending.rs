@@ -24,9 +24,8 @@ const ROUTINE_HISTORY: Duration = Duration::from_mins(5);
 const SMALL_BYTES: usize = 2048;
 /// Devices update their retained messages all day, and say them again soon enough. So all updates go in one write.
 const DEVICE_UPDATES: Duration = Duration::from_hours(1);
-/// What the owner retains here is said only once.
+/// What the owner retains here is said only once, so it is written as promptly as an agent's memory.
 const OWN_TOPICS: &str = "mahas/";
-const OWN_SPACING: Duration = Duration::from_secs(300);
 
 /// About two days of a dozen agents, for a disk that is failing.
 const MOST_RECORDS: usize = 10_000;
@@ -120,7 +119,6 @@ impl Pending {
                 self.device_updates_due.take_if(|due| *due <= now + GATHER);
                 *self.device_updates_due.get_or_insert(now + DEVICE_UPDATES)
             }
-            (Key::Retained(_), _) => spaced(now, written, OWN_SPACING),
             (_, Some(json)) if json.bytes.len() > SMALL_BYTES => spaced(now, written, LARGE_SPACING).max(allowed),
             _ => spaced(now, written, SMALL_SPACING).max(allowed),
         };
@@ -213,7 +211,7 @@ mod tests {
     fn values_that_keep_changing_are_written_sparingly() {
         assert_eq!(writes(&key(), 100), 9);
         assert_eq!(writes(&key(), 10_000), 9);
-        assert_eq!(writes(&Key::Retained("mahas/map/living".into()), 4), 2);
+        assert_eq!(writes(&Key::Retained("mahas/map/living".into()), 4), 9);
     }
 
     #[test]
