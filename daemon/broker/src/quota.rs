@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+/// Holds what no login answers for, as after a restart. The logins share what it leaves.
+pub(crate) const UNKNOWN_LOGIN: &str = "$restored";
+
 /// Half of the limit is set aside for the logins in equal parts, and the other half is for whoever comes first.
 pub(crate) struct Quota {
     limit: usize,
@@ -19,12 +22,13 @@ impl Quota {
     }
 
     pub fn admits(&self, login: &str, more: usize) -> bool {
-        let own_part = self.limit / 2 / self.logins.max(1);
+        let limit = self.limit.saturating_sub(self.used.get(UNKNOWN_LOGIN).copied().unwrap_or(0));
+        let own_part = limit / 2 / self.logins.max(1);
         let own = self.used.get(login).unwrap_or(&0) + more;
-        let others = || self.used.iter().filter(|(name, _)| *name != login).map(|(_, used)| *used);
+        let others =
+            || self.used.iter().filter(|(name, _)| *name != login && *name != UNKNOWN_LOGIN).map(|(_, used)| *used);
         let beyond_parts: usize = others().chain([own]).map(|used| used.saturating_sub(own_part)).sum();
-        own + others().sum::<usize>() <= self.limit
-            && (own <= own_part || beyond_parts <= self.limit - own_part * self.logins)
+        own + others().sum::<usize>() <= limit && (own <= own_part || beyond_parts <= limit - own_part * self.logins)
     }
 
     pub fn take(&mut self, login: &str, amount: usize) {
@@ -52,6 +56,14 @@ impl Quota {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_was_restored_leaves_each_login_a_part_of_the_rest() {
+        let mut quota = Quota::new(100, 2);
+        quota.take(UNKNOWN_LOGIN, 80);
+        let mut fill = |login| (0..100).filter(|_| quota.try_take(login, 1)).count();
+        assert_eq!([fill("greedy"), fill("other")], [15, 5]);
+    }
 
     #[test]
     fn whatever_the_others_take_each_login_gets_its_part_and_all_stay_within_the_limit() {

@@ -12,7 +12,7 @@ use bytes::Bytes;
 
 use crate::limits::Bounds;
 use crate::message::Held;
-use crate::quota::Quota;
+use crate::quota::{Quota, UNKNOWN_LOGIN};
 use crate::topic::matches;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,9 +22,6 @@ pub struct Retained {
     pub payload: Bytes,
     pub qos: u8,
 }
-
-/// Stands for the sender of what was restored at the start.
-const UNKNOWN_LOGIN: &str = "$restored";
 
 struct Entry {
     message: Arc<Held>,
