@@ -1,8 +1,12 @@
 //! Brings a file's text in line with edited tables, and leaves alone whatever did not change.
 
+use std::ops::Range;
+
 use mahas_web::setup::{Refusal, RefusalCause as Cause};
 use serde_json::{Map, Value};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike};
+
+use super::lists::{splice_tables, splice_values};
 
 /// They say what the rest of their table means, so they are written first.
 const LEADING_KEYS: [&str; 7] = ["kind", "name", "source", "via", "dialect", "topic", "entity"];
@@ -79,12 +83,38 @@ fn align(
                     }
                 }
             }
+            Some(Item::ArrayOfTables(list)) if length > Some(0) && lists_tables => {
+                let (gone, added) = difference(&before[key], value);
+                let table = |value| {
+                    let mut table = Table::new();
+                    align(&mut table, &Value::Null, value, path, false).map(|()| table)
+                };
+                splice_tables(list, gone, added.iter().map(table).collect::<Result<_, _>>()?);
+            }
+            Some(Item::Value(toml_edit::Value::Array(list))) if length.is_some() && is_on_several_lines(list) => {
+                let (gone, added) = difference(&before[key], value);
+                splice_values(list, gone, added.iter().map(|value| inline(value, path)).collect::<Result<_, _>>()?);
+            }
             Some(Item::Value(old)) => replace(old, value, path)?,
             _ => drop(table.insert(key, Item::Value(inline(value, path)?))),
         }
         path.pop();
     }
     Ok(())
+}
+
+fn is_on_several_lines(list: &Array) -> bool {
+    list.to_string().trim().contains('\n')
+}
+
+/// Between what two lists begin and end with alike: the places in the first, and the elements of the second.
+fn difference<'a>(before: &Value, after: &'a Value) -> (Range<usize>, &'a [Value]) {
+    let before = before.as_array().map_or(&[][..], Vec::as_slice);
+    let after = after.as_array().map_or(&[][..], Vec::as_slice);
+    let same = |(one, other): &(&Value, &Value)| is_same(one, other);
+    let start = before.iter().zip(after).take_while(same).count();
+    let end = before[start..].iter().rev().zip(after[start..].iter().rev()).take_while(same).count();
+    (start..before.len() - end, &after[start..after.len() - end])
 }
 
 fn replace(old: &mut toml_edit::Value, value: &Value, path: &[String]) -> Result<(), Refusal> {
@@ -164,6 +194,7 @@ from = '23:00'
 
 [web]
 ";
+    const LIST: &str = "switch = [ # all\n  'grid', # one\n  1, 2 # two\n]\n";
 
     /// Also checks that the text says what was asked for.
     fn edit(text: &str, key: &[&str], value: Value) -> Option<String> {
@@ -208,6 +239,23 @@ from = '23:00'
     }
 
     #[test]
+    fn rows_that_stay_keep_their_comments_when_their_list_grows_or_shrinks() {
+        let text = "[grid]\nband = [ # all\n  10, # frost\n  # Cosy.\n  20, # warm\n]\n";
+        let band = |text: &str, value| edit(text, &["grid", "band"], value).unwrap();
+        assert_eq!(band(text, json!([20])), text.replace("  10, # frost\n", ""));
+        assert_eq!(band(text, json!([10])), text.replace("  # Cosy.\n  20, # warm\n", ""));
+        assert_eq!(band(text, json!([10, 15, 20])), text.replace("frost\n", "frost\n  15,\n"));
+        assert_eq!(band(&text.replace("20,", "20"), json!([10, 20, 30])), text.replace("warm\n", "warm\n  30,\n"));
+        assert!(band("[grid]\nband = [1, # one\n 2, 3]\n", json!([1, 3])).contains("# one"));
+
+        let text = "[grid]\n# Low.\n[[grid.steps]]\nw = 2\n# High.\n[[grid.steps]]\nw = 9 # rare\n[web]\n";
+        let steps = |watts: &[u8]| edit(text, &["grid", "steps"], watts.iter().map(|w| json!({ "w": w })).collect());
+        assert_eq!(steps(&[9]).unwrap(), text.replace("# Low.\n[[grid.steps]]\nw = 2\n", ""));
+        assert_eq!(steps(&[2, 5, 9]).unwrap(), text.replace("# High.", "\n[[grid.steps]]\nw = 5\n# High."));
+        assert!(steps(&[1, 2, 9]).unwrap().contains("# Low."));
+    }
+
+    #[test]
     fn whatever_is_edited_the_text_says_it() {
         const WORDS: [&str; 10] =
             ["grid", "peak", "scheme", "agents", "hall", "switch", "schedule", "web", "a.b \"c\"\n[d]", ""];
@@ -222,7 +270,7 @@ from = '23:00'
         }
         let starts: [&[&str]; 4] = [&[], &["grid"], &["grid", "peak"], &["agents", "hall"]];
         for seed in 0..200 {
-            let (mut dice, mut text) = (fastrand::Rng::with_seed(seed), FILE.to_owned());
+            let (mut dice, mut text) = (fastrand::Rng::with_seed(seed), format!("{LIST}{FILE}"));
             for _ in 0..8 {
                 let mut key = starts[dice.usize(..starts.len())].to_vec();
                 key.extend((0..dice.u8(..3)).map(|_| WORDS[dice.usize(..WORDS.len())]));

@@ -5,6 +5,7 @@ mod devices;
 mod document;
 mod file;
 pub mod first_run;
+mod lists;
 mod rules;
 mod tables;
 
