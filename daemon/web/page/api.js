@@ -59,7 +59,8 @@ export async function change(method, path, body) {
     if (error.status === NOT_STORED) throw new Error(t("api-not-stored"));
     throw new Error(error instanceof Unanswered ? t("api-no-reply") : t("api-not-done", { why: error.message }));
   });
-  attempt.until = performance.now() + REPEAT_MS;
+  // An order that the dispatcher has not answered may still arrive, so trying again must not send a second.
+  if (!reply?.unconfirmed?.includes("dispatcher")) attempt.until = performance.now() + REPEAT_MS;
   if (reply?.unconfirmed?.length)
     throw new Error(t("api-unconfirmed", { who: reply.unconfirmed.map(nameOf).join(", ") }));
   return reply;
