@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use mahas_protocol::{AlarmKind, Alarms, Celsius, Instant, Kelvin};
+use mahas_protocol::{AlarmKind, Celsius, Instant, Kelvin};
 
 use super::Space;
-use crate::equipment::Situation;
+use crate::equipment::{Reaction, Situation};
 use crate::phrases::Alert;
 
 /// Pipes in outer walls are colder than the room.
@@ -20,7 +20,8 @@ const PATIENCE: Duration = Duration::from_hours(2);
 
 impl Space {
     /// While there is no trusted reading, the alarm stays as it is.
-    pub(super) fn watch_for_cold(&mut self, situation: &Situation, alarms: &mut Alarms) {
+    pub(super) fn watch_for_cold(&mut self, situation: &Situation, reaction: &mut Reaction) {
+        let (was_cold, alarms) = (self.cold.is_cold, &mut *reaction.alarms);
         if self.bands.cooling {
             self.cold = ColdWatch::default();
             alarms.clear(AlarmKind::TooCold);
@@ -32,6 +33,7 @@ impl Space {
                 least: Celsius(least),
             });
         }
+        reaction.save |= self.cold.is_cold != was_cold;
     }
 }
 
@@ -42,7 +44,8 @@ pub struct ColdWatch {
     reached: Option<f64>,
     /// While it is well below its band: the level that it last rose to, and when.
     last_gain: Option<(f64, Instant)>,
-    is_cold: bool,
+    /// Kept across a restart, after which it would take hours to see again.
+    pub is_cold: bool,
 }
 
 impl ColdWatch {

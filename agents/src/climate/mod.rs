@@ -132,6 +132,7 @@ impl Space {
 
     pub fn recall(&mut self, now: Now, memory: &Memory) {
         self.learned = memory.get("room");
+        self.cold.is_cold = memory.get("cold").unwrap_or_default();
         self.while_moving.clone_from(&self.learned);
         self.is_current = self.learned.as_ref().is_some_and(|learned| now.age_of(learned.read_at) < 3 * SHORT_STOP);
         let stored = memory.get::<ThermostatResponse>("thermostat");
@@ -143,6 +144,7 @@ impl Space {
     pub fn save(&self, cx: &mut Context) {
         let learned = self.while_moving.as_ref().filter(|_| self.sight == Sight::Lost).or(self.learned.as_ref());
         learned.into_iter().for_each(|learned| cx.save("room", learned));
+        cx.save("cold", &self.cold.is_cold);
         if self.steering.setpoint().is_some() {
             cx.save("thermostat", &self.response);
         }
@@ -420,7 +422,7 @@ impl Space {
         }
         let is_poor = self.learned.as_ref().is_some_and(|learned| !learned.model.is_trusted());
         reaction.alarms.raise_while(AlarmKind::ModelPoor, is_poor && sight == Sight::Measured, || Alert::ModelPoor);
-        self.watch_for_cold(situation, reaction.alarms);
+        self.watch_for_cold(situation, reaction);
         let Some(thermal) = self.thermal(situation) else { return };
         reaction.off_plan = self.is_off_plan(situation, &thermal);
         if Self::is_steered(situation) {

@@ -109,7 +109,9 @@ impl Web {
             delivery.ok().flatten().map(|delivery| Notifier { delivery, language, site, is_working, failures });
         self.serving.offer_notify_test(notifier.clone().map(|notifier| Arc::new(notifier) as Arc<dyn NotifyTest>));
         let notifier = notifier?;
-        let settings = (notifier.delivery.clone(), config.language, config.house.home.clone());
+        // An agent that is replaced takes time to notice its faults again, which a new notifier waits for.
+        let house = (config.house.home.clone(), config.house.agents.clone());
+        let settings = (notifier.delivery.clone(), config.language, house);
         Some(Blueprint::of(Stage::Observer, settings, move |_| notifier.node()))
     }
 

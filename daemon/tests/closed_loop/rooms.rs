@@ -102,3 +102,14 @@ fn a_room_that_defies_its_model_falls_back_to_a_thermostat() {
     assert_stays(&mut house, 12, (19.0, 22.3));
     assert!(house.alarms("a").is_empty());
 }
+
+#[test]
+fn a_room_that_was_cold_is_still_cold_after_a_restart() {
+    let mut house = winter().room("a", 2000, 19.0).start();
+    house.room("a").loss_w_k *= 6.0;
+    let is_cold = |house: &mut House| house.alarms("a").contains(&"too_cold".into());
+    assert!(house.run_until(hours(6), is_cold));
+    house.restart();
+    house.run(minutes(3));
+    assert!(is_cold(&mut house));
+}
