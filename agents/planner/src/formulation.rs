@@ -71,7 +71,7 @@ pub fn solve_with(
 
     let mut net = sum_of(problem, &parts, |_| 1.0);
     net.fixed_kw.iter_mut().zip(&problem.base).for_each(|(fixed, base)| *fixed += base.kw());
-    let trade = Trade::add(&mut programme, problem, net, choices.peak_step);
+    let trade = Trade::add(&mut programme, problem, net, &choices.peak_steps);
     for circuit in &problem.circuits {
         let Sum { members, fixed_kw } = sum_of(problem, &parts, |offer| circuit.weights[offer]);
         let room = circuit.room.iter().zip(fixed_kw).map(|(room, fixed)| (room.kw() - fixed).max(SLACK_KW));
@@ -207,8 +207,8 @@ fn surplus_kw(problem: &Problem) -> Vec<f64> {
 }
 
 impl Relaxed {
-    pub fn touches_peak(&self) -> bool {
-        self.trade.touches_peak(&self.point)
+    pub fn touches_peak(&self, month: usize) -> bool {
+        self.trade.touches_peak(&self.point, month)
     }
 
     /// What an option would cost at this optimum's marginal prices.

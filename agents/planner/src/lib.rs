@@ -5,6 +5,7 @@
 
 mod formulation;
 mod interior;
+mod peak;
 mod programme;
 mod reference;
 mod rounding;
@@ -56,11 +57,13 @@ pub enum PeakCharge {
     Weighted {
         paid: Watts,
         per_kw: Money,
-        /// How much of each slot's import counts.
+        /// How much of the import counts, in each slot that this charge is for.
         shares: Vec<f64>,
     },
     /// Rising peaks, each with what it costs more than the first.
     Steps(Vec<(Watts, Money)>),
+    /// Where a month ends within the plan: one of the above for the slots of each.
+    Monthly(Vec<(std::ops::Range<usize>, PeakCharge)>),
 }
 
 #[derive(Clone, Debug)]
@@ -152,18 +155,20 @@ pub fn plan_with(problem: &Problem, solver: Solver) -> Result<Solution, SolverFa
 /// Climbs the steps of a capacity tariff for as long as that pays.
 fn cheapest_peak_step(problem: &Problem, choices: &mut Choices, solver: Solver) -> Result<Relaxed, SolverFailure> {
     let mut best = solve_with(problem, choices, solver, None)?;
-    let Some(PeakCharge::Steps(steps)) = &problem.peak else { return Ok(best) };
-    for step in 1..steps.len() {
-        if !best.touches_peak() {
-            break;
+    for (month, (_, charge)) in peak::charges(problem).into_iter().enumerate() {
+        let PeakCharge::Steps(steps) = charge else { continue };
+        for step in 1..steps.len() {
+            if !best.touches_peak(month) {
+                break;
+            }
+            choices.peak_steps[month] = step;
+            let higher = solve_with(problem, choices, solver, None)?;
+            if higher.objective >= best.objective {
+                choices.peak_steps[month] = step - 1;
+                break;
+            }
+            best = higher;
         }
-        choices.peak_step = step;
-        let higher = solve_with(problem, choices, solver, None)?;
-        if higher.objective >= best.objective {
-            choices.peak_step = step - 1;
-            break;
-        }
-        best = higher;
     }
     Ok(best)
 }

@@ -23,7 +23,7 @@ pub enum Pick {
 pub struct Choices {
     /// By offer; it matters only for lists.
     pub picks: Vec<Pick>,
-    pub peak_step: usize,
+    pub peak_steps: Vec<usize>,
     /// Offer and option. Parts of an option that can never fit would drive up the prices by which others are picked.
     too_large: BTreeSet<(usize, usize)>,
     /// Offer, slot, and whether it is drawing that is ruled out rather than supplying.
@@ -42,7 +42,8 @@ impl Choices {
             let unfit = (0..options.len()).filter(|&option| !room.fits(index, &options[option].power_w));
             too_large.extend(unfit.map(|option| (index, option)));
         }
-        Self { picks: vec![Pick::Open; problem.offers.len()], peak_step: 0, too_large, forbidden: BTreeSet::new() }
+        let peak_steps = vec![0; crate::peak::charges(problem).len()];
+        Self { picks: vec![Pick::Open; problem.offers.len()], peak_steps, too_large, forbidden: BTreeSet::new() }
     }
 
     pub fn is_too_large(&self, offer: usize, option: usize) -> bool {

@@ -134,11 +134,19 @@ pub struct Window {
 
 impl Window {
     pub fn contains(self, local: DateTime) -> bool {
-        self.start_day(local).is_some_and(|day| self.days.contains(day.weekday()))
+        self.contains_with(&[], local)
+    }
+
+    /// The holidays count as Sundays.
+    pub fn contains_with(self, holidays: &[crate::Holiday], local: DateTime) -> bool {
+        self.start_day(local).is_some_and(|day| {
+            let is_holiday = holidays.iter().any(|holiday| holiday.falls_on(day));
+            self.days.contains(if is_holiday { Weekday::Sunday } else { day.weekday() })
+        })
     }
 
     /// The day that `local` belongs to, if it is between `from` and `to`, whatever the weekday.
-    pub fn start_day(self, local: DateTime) -> Option<Date> {
+    fn start_day(self, local: DateTime) -> Option<Date> {
         let (time, from, to) = (local.time(), self.from.time(), self.to.time());
         if time >= from {
             (time < to || to <= from).then_some(local.date())

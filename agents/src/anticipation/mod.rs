@@ -5,6 +5,7 @@ mod deadlines;
 mod foresight;
 mod outcome;
 mod packing;
+mod peak;
 mod problem;
 mod slots;
 

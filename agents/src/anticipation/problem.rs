@@ -2,18 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use jiff::ToSpan;
-use mahas_planner::{Circuit, Offer, PeakCharge, Problem, Shape};
+use mahas_planner::{Circuit, Offer, Problem, Shape};
 use mahas_protocol::anticipation::{Proposal, Slot, Store};
 use mahas_protocol::{AgentId, Money, Watts, hours_between};
 
 use super::packing::Packing;
+use super::peak::peak_charge;
 use super::{Planner, Round};
-use crate::resource::PeakScheme;
 use crate::resource::limits::MAIN;
-
-/// A higher peak is paid once and serves the rest of the month, but may be needed less than it is today.
-const PEAK_CAUTION: f64 = 1.5;
 
 /// The indices of the options that count at an attempted satisfaction.
 pub fn counted(proposal: &Proposal, attempted: f64) -> Vec<usize> {
@@ -58,7 +54,12 @@ impl Planner {
             import_limit: (0..slots.len()).map(usable).collect(),
             export_limit: self.grid.export_limit_w,
             circuits: (1..self.limits.list().len()).map(circuit).collect(),
-            peak: self.peak_charge(slots),
+            peak: self
+                .grid
+                .peak
+                .as_ref()
+                .zip(self.grid_status.supply.as_ref())
+                .and_then(|(settings, supply)| peak_charge(settings, supply, &self.home.timezone, slots)),
             offers,
             cent: Money(self.home.euro().0 / 100.0),
             slots: slots.clone(),
@@ -89,27 +90,6 @@ impl Planner {
         let Some((plan, power)) = chosen else { return Vec::new() };
         let during = |slot: &Slot| power.get(plan.slots.partition_point(|old| old.end <= slot.middle())).copied();
         slots.iter().map_while(during).collect()
-    }
-
-    fn peak_charge(&self, slots: &[Slot]) -> Option<PeakCharge> {
-        let (settings, paid) = (self.grid.peak.as_ref()?, self.grid_status.supply.as_ref()?.paid_peak_w?);
-        let (start, end) = (slots[0].start, slots.last()?.end);
-        let next_month = self.home.timezone.to_datetime(start).date().first_of_month().checked_add(1.month()).ok()?;
-        let month_left = hours_between(start, next_month.to_zoned(self.home.timezone.clone()).ok()?.timestamp());
-        let borne = (PEAK_CAUTION * hours_between(start, end) / month_left).min(1.0);
-        Some(match settings.scheme {
-            PeakScheme::Flanders | PeakScheme::Sweden => {
-                let share_at = |time| settings.share_at(self.home.timezone.to_datetime(time));
-                let shares = slots.iter().map(|slot| share_at(slot.start).max(share_at(slot.middle()))).collect();
-                PeakCharge::Weighted { paid, per_kw: Money(settings.price_per_kw?.0 * borne), shares }
-            }
-            PeakScheme::Norway => {
-                let mut steps = settings.steps.iter().skip_while(|step| step.up_to_w < paid);
-                let current = steps.next()?;
-                let higher = steps.map(|step| (step.up_to_w, Money((step.price.0 - current.price.0) * borne)));
-                PeakCharge::Steps([(paid, Money(0.0))].into_iter().chain(higher).collect())
-            }
-        })
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
-use mahas_protocol::{ClockTime, Days, Home, Invalid, Money, Watts, Window};
+use mahas_protocol::{ClockTime, Days, Holiday, Home, Invalid, Money, Watts, Window};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -41,6 +41,9 @@ pub struct PeakSettings {
     /// already lost.
     #[serde(default)]
     pub reached_w: BTreeMap<Date, Watts>,
+    /// Those of the tariff.
+    #[serde(skip)]
+    pub holidays: Vec<Holiday>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -78,7 +81,7 @@ pub struct PeakStep {
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PeakShare {
-    /// A public holiday counts as its weekday. Default: daily.
+    /// The tariff's `holidays` count as Sundays. Default: daily.
     #[serde(default)]
     days: Days,
     /// From 1 to 12. Default: all.
@@ -120,7 +123,8 @@ impl PeakSettings {
     /// How much of the import at that time counts.
     pub fn share_at(&self, local: DateTime) -> f64 {
         let holds = |part: &&PeakShare| {
-            (part.months.is_empty() || part.months.contains(&local.month())) && part.window().contains(local)
+            (part.months.is_empty() || part.months.contains(&local.month()))
+                && part.window().contains_with(&self.holidays, local)
         };
         self.shares.iter().find(holds).map_or(1.0, |part| part.share)
     }
@@ -130,6 +134,11 @@ impl PeakSettings {
         let days = self.counted_days();
         let mean = peaks.iter().copied().take(days).sum::<Watts>().scaled(1.0 / days as f64);
         if self.scheme == PeakScheme::Flanders { mean.max(self.minimum_w.unwrap_or(FLEMISH_MINIMUM)) } else { mean }
+    }
+
+    /// The peak that a month may have without raising its least bill.
+    pub(crate) fn paid_at_first(&self) -> Watts {
+        self.steps.first().map_or(self.billed(&[]), |step| step.up_to_w)
     }
 
     /// The step that `billed` falls in, and those above it.

@@ -47,7 +47,7 @@ use mahas_protocol::{
 use self::agenda::Agenda;
 use self::auction::{Auction, Award, stuck_from};
 use self::budget::MAIN;
-pub use self::capacity::PeakScheme;
+pub use self::capacity::{PeakScheme, PeakSettings};
 pub use self::clearance::{Clearance, NoRoom, TestedLoad};
 use self::handover::Heirs;
 use self::ledger::Ledger;

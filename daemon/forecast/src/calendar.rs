@@ -1,13 +1,11 @@
 //! Stretches of the week and year on the home's wall clock, for time-of-use prices and fees.
 
-use jiff::civil::{Date, Weekday};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use mahas_protocol::{ClockTime, Days, Home, Price, Window};
+use mahas_protocol::{ClockTime, Days, Holiday, Home, Price, Window};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::holiday::Holiday;
 use crate::series::add;
 use crate::settings::TariffSettings;
 
@@ -112,17 +110,13 @@ impl Rates {
         }
     }
 
-    fn weekday(&self, date: Date) -> Weekday {
-        if self.holidays.iter().any(|holiday| holiday.falls_on(date)) { Weekday::Sunday } else { date.weekday() }
-    }
-
     fn at(&self, time: Timestamp) -> Price {
         let on_the_wall = self.timezone.to_datetime(time);
         let holds = |period: &&Period| {
             let local = if period.utc { TimeZone::UTC.to_datetime(time) } else { on_the_wall };
             let window = Window { days: period.days, from: period.from, to: period.to };
             (period.months.is_empty() || period.months.contains(&Month(local.month())))
-                && window.start_day(local).is_some_and(|day| window.days.contains(self.weekday(day)))
+                && window.contains_with(&self.holidays, local)
         };
         self.periods.iter().find(holds).map_or(self.otherwise, |period| period.per_kwh)
     }

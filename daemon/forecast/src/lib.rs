@@ -9,7 +9,6 @@ mod choice;
 mod dated;
 mod estimate;
 mod gateway;
-mod holiday;
 mod http;
 mod meter;
 mod national;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use mahas_protocol::forecast::{SolarPoint, TariffPoint, WeatherPoint};
-use mahas_protocol::{Home, Invalid, Price};
+use mahas_protocol::{Holiday, Home, Invalid, Price};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,7 +12,6 @@ use crate::calendar::{Hours, Period};
 use crate::chain::{AsGiven, Chain};
 use crate::choice::Choices;
 use crate::dated::Dated;
-use crate::holiday::Holiday;
 use crate::http::Origin;
 use crate::national::{Expiry, NationalTariff};
 use crate::pricing::Pricing;
@@ -334,6 +333,10 @@ impl Settings {
 
     pub fn national_tariff(&self) -> Option<&'static NationalTariff> {
         self.tariff.as_ref()?.national()?.ok()
+    }
+
+    pub fn holidays(&self) -> Vec<Holiday> {
+        self.tariff.as_ref().and_then(|tariff| tariff.filled().holidays).unwrap_or_default()
     }
 
     /// Whether the prices follow what the mains meter says.

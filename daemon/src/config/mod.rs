@@ -148,6 +148,9 @@ impl Config {
             base_dir: base_dir.to_owned(),
             source: source.clone(),
         };
+        if let Some(peak) = &mut config.house.grid.peak {
+            peak.holidays = config.forecasts.holidays();
+        }
         config.lend_logins()?;
         config.forecasts.relative_to(base_dir);
         config.mqtt.relative_to(base_dir);

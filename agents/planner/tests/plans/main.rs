@@ -117,6 +117,17 @@ fn a_higher_peak_is_bought_only_when_it_pays() {
     assert_eq!(peak_for(halved), 3.0, "all 6 kWh go in the hour that counts by half");
 }
 
+#[test]
+fn each_month_has_a_peak_of_its_own() {
+    let linear = |paid| PeakCharge::Linear { paid: Watts::new(paid), per_kw: Money(1.0) };
+    let steps = |paid| PeakCharge::Steps(vec![(Watts::new(paid), Money(0.0)), (Watts::new(9000), Money(5.0))]);
+    for months in [vec![(0..1, linear(7000)), (1..2, linear(2000))], vec![(0..1, steps(7000)), (1..2, steps(2000))]] {
+        let house = hourly(&[0.4, 0.1], 9000, vec![charger(7000, 6.0, 1)]);
+        let solution = plan(&Problem { peak: Some(PeakCharge::Monthly(months)), ..house }).unwrap();
+        assert_eq!((kw(&solution.grid), kw(&[solution.peak.unwrap()])), (vec![4.0, 2.0], vec![7.0]));
+    }
+}
+
 fn with_flow(shape: Shape, change: impl Fn(&mut StoreFlow)) -> Shape {
     let Shape::Store(mut store) = shape else { return shape };
     store.flows.iter_mut().for_each(change);

@@ -83,6 +83,23 @@ fn assert_charged(house: &mut House, kwh: f64) {
 }
 
 #[test]
+fn on_a_months_last_evening_the_car_takes_the_peak_that_is_paid_and_spares_the_next_month() {
+    let setup = Setup::new(12_000).coarse().at("2026-01-31T19:00[Europe/Amsterdam]");
+    let setup = setup.prices(|time| if time.hour() < 6 { 0.24 } else { 0.25 });
+    let setup = setup.set("grid.peak.scheme", "'flanders'").set("grid.peak.price_per_kw", 4.5);
+    let setup = setup.set("grid.peak.reached_w", "{ 2026-01-05 = 11500 }");
+    let mut house = ordered(with_car(setup, "", Car::new(690.0)), &[("car", 11, 50.0)]);
+    house.run(hours(5));
+    assert!(house.load("car").kwh > 34.0, "{} kWh", house.load("car").kwh);
+    let midnight = house.now().start_of_day().unwrap().timestamp();
+    house.run(hours(6));
+    let mean_w = |quarter: u64| house.mean_w(midnight + minutes(15 * quarter), midnight + minutes(15 * (quarter + 1)));
+    let peak_w = (0..24).map(mean_w).fold(0.0, f64::max);
+    assert!(peak_w < 4140.0, "{peak_w} W, which is more than the charger's least");
+    assert_charged(&mut house, 50.0);
+}
+
+#[test]
 fn plugging_in_is_enough_for_each_days_departure_also_across_a_crash() {
     let departures =
         "departures = [{ days = 'tue', at = '7:30', energy_kwh = 15 }, { days = 'wed', at = '5:00', energy_kwh = 8 }]";
