@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { INGRESS_KEY, folder, freePort, until } from "./harness.js";
+import { INGRESS_KEY, folder, freePort, region, until } from "./harness.js";
 import { ZIGBEE, amsReader, zigbeeBridge } from "./homes/mqtt.js";
 import { modbusUnit, sunspecHybrid } from "./homes/network.js";
 import { Owner, runOffline } from "./homes/owner.js";
@@ -162,4 +162,48 @@ test("every national tariff can be answered, and is taken by the daemon", async 
   await owner.fill({ fee_per_kwh: "4" });
   await owner.tap("save");
   assert.match(await problemOf(owner, "fee_per_kwh").textContent(), /in SEK, not in cents/);
+});
+
+test("a rate that has run out is asked for openly", async (test) => {
+  const { owner } = await settings(test, "tariff");
+  const { until } = (await owner.api("setup/catalogue")).tariffs.find(({ name }) => name === "nl-dynamic");
+  const lastNoon = Date.parse(`${until.tax_per_kwh}T12:00Z`);
+  for (const isOutdated of [false, true]) {
+    await owner.page.clock.setFixedTime(isOutdated ? lastNoon + 86_400_000 : lastNoon);
+    await owner.fill({ tariff: owner.word("tariff-none") });
+    await owner.fill({ tariff: owner.word("tariff-nl-dynamic") });
+    await owner.page.getByText(isOutdated ? "knows the following only until" : "as it knew them").waitFor();
+    assert.equal(await owner.field("tax_per_kwh").isVisible(), isOutdated);
+  }
+});
+
+test("a Swedish home gives the hours that count, after a warning that its peak is not followed", async (test) => {
+  const { owner, text, write } = await settings(test, "tariff");
+  const { url } = await services(test);
+  const flemish = `[tariff]\nname = "be-flanders-fixed"\nper_kwh = 0.3\n`;
+  write(`${text()}${flemish}`);
+  await owner.page.goto(owner.page.url().replace(/#.*/, "#settings"));
+  await owner.page.reload();
+  await region(owner.page, owner.word("warnings")).getByText("has a capacity tariff").waitFor();
+
+  await owner.open("tariff");
+  await owner.fill({ tariff: owner.word("tariff-se-spot"), zone: "SE3", fee_per_kwh: "0,04", grid_fee_per_kwh: "0,2" });
+  const winterDays = { months: "Nov – Mar", days: "Weekdays", from: "07:00", to: "19:00" };
+  await owner.addRow("grid_fees", { ...winterDays, per_kwh: "0,6" });
+  await owner.fill({ url, "peak-sweden": true, price_per_kw: "80" });
+  await owner.addRow("shares", { ...winterDays, share: "100" });
+  await owner.addRow("shares", { share: "0" });
+  await owner.save();
+  const { grid, tariff } = (await owner.api("setup")).config;
+  const when = { months: [11, 12, 1, 2, 3], days: "weekdays", from: "07:00", to: "19:00" };
+  assert.deepEqual([tariff.grid_fees, grid.peak.shares[0]], [[{ ...when, per_kwh: 0.6 }], { ...when, share: 1 }]);
+  assert.equal(await region(owner.page, owner.word("warnings")).count(), 0);
+});
+
+test("without a meter, the rest of a three-phase house leaves room on each phase", async (test) => {
+  const { owner, text, write } = await settings(test, "appliances");
+  write(`${text().replace(/^meter = .*$/m, "phase_limit_a = 20")}phase = 1\n`);
+  await owner.page.goto(owner.page.url().replace(/#.*/, "#settings/mains"));
+  await owner.page.reload();
+  assert.equal(await owner.field("base_w").inputValue(), "1533");
 });

@@ -112,7 +112,8 @@ pub struct CircuitSettings {
 }
 
 impl GridSettings {
-    pub(crate) fn phase_limit(&self) -> Option<Watts> {
+    /// Whichever way it is given.
+    pub fn phase_limit(&self) -> Option<Watts> {
         self.phase_limit_w.or(self.phase_limit_a.map(|amps| Watts::from_f64(amps * self.volts)))
     }
 

@@ -47,7 +47,7 @@ impl Login {
             (Some(password), None, None) => ("password", password.clone()),
             (None, None, Some(hash)) => ("password_hash", hash.clone()),
             (None, Some(path), None) => {
-                let unusable = |problem: &str| fault("password_file", &format!("{}: {problem}", path.display()));
+                let unusable = |problem: &str| fault("password_file", problem);
                 let text = fs::read_to_string(path).map_err(|cause| unusable(&cause.to_string()))?;
                 let line = text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
                 if line.contains('\n') {

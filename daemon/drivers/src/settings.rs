@@ -178,30 +178,40 @@ impl Devices {
 
     /// What the owner should know about these devices, each a sentence that follows the agent's id.
     pub fn warnings(&self, equipment: Equipment) -> Vec<String> {
-        let fallback = self.fallback(equipment);
         let mut warnings = Vec::new();
         for link in self.links(&AgentId::all(), Some(equipment)) {
-            let (name, advice) = (link.device.keys.dialect(), link.device.keys.timer_advice());
-            let has_timer = link.device.timer == Some(TimerChoice::Device) || link.device.keys.has_timer();
-            match link.role {
-                Role::Switch if link.dialect.timer() == Timer::None => {
-                    let stuck = if fallback == Fallback::Off { "on" } else { "off" };
-                    warnings.push(format!(
+            let name = link.device.keys.dialect();
+            if self.is_timerless(&link) {
+                let stuck = if self.fallback(equipment) == Fallback::Off { "on" } else { "off" };
+                warnings.push(match link.role {
+                    Role::Switch => format!(
                         "its {name} switch has no dead-man timer, so it stays {stuck} if the gateway dies while it is \
-                         {stuck}; {advice}"
-                    ));
-                }
-                Role::Setpoint if !has_timer && self.switch.is_none() => {
-                    warnings.push(format!(
+                         {stuck}; {}",
+                        link.device.keys.timer_advice()
+                    ),
+                    _ => format!(
                         "its {name} set-point has no dead-man timer, so the last value holds if the gateway dies; if \
                          the device has a watchdog, say timer = \"device\""
-                    ));
-                }
-                _ => {}
+                    ),
+                });
             }
             warnings.extend(link.device.keys.warning(link.role));
         }
         warnings
+    }
+
+    /// Whether the last command would hold if the gateway died.
+    pub fn lacks_timer(&self, equipment: Equipment) -> bool {
+        self.links(&AgentId::all(), Some(equipment)).any(|link| self.is_timerless(&link))
+    }
+
+    fn is_timerless(&self, link: &DeviceLink) -> bool {
+        let has_timer = link.device.timer == Some(TimerChoice::Device) || link.device.keys.has_timer();
+        match link.role {
+            Role::Switch => link.dialect.timer() == Timer::None,
+            Role::Setpoint => !has_timer && self.switch.is_none(),
+            _ => false,
+        }
     }
 
     fn configured_deadman(&self) -> Duration {

@@ -54,7 +54,7 @@ pub struct NationalTariff {
     tariff: TariffSettings,
     /// The last day for which a key's value is known.
     #[serde(default)]
-    until: BTreeMap<String, Date>,
+    pub until: BTreeMap<String, Date>,
     /// The source to use in place of the usual one, if the owner gives that key.
     #[serde(default)]
     source_with: BTreeMap<String, Choices<TariffSource>>,

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use mahas_agents::{AgentSettings, CommonSettings, Kind};
 use mahas_drivers::Devices;
-use mahas_protocol::device::{Fallback, Flow};
-use mahas_protocol::{AgentId, Watts};
+use mahas_protocol::AgentId;
+use mahas_protocol::device::Flow;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -14,8 +14,6 @@ use super::fault::{ConfigError, suggestion};
 use super::table::Table;
 
 const MOST_AGENTS: usize = 1000;
-const CLIMATE_KINDS: [&str; 2] = ["room", "heat-pump"];
-const MOST_NAMED: usize = 12;
 
 /// What the daemon knows of an agent that the agent itself does not.
 #[derive(Clone)]
@@ -72,13 +70,6 @@ fn read_one(id: &str, mut table: Table<'_>) -> Result<(AgentSettings, Wiring), C
     Ok((AgentSettings { id, common, kind, roles: devices.roles() }, Wiring { devices, elsewhere }))
 }
 
-fn named(ids: &[&str]) -> String {
-    match ids.split_at_checked(MOST_NAMED) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => ids.join(", "),
-    }
-}
-
 impl Config {
     pub(crate) fn agents(&self) -> impl Iterator<Item = (&AgentSettings, &Wiring)> {
         self.house.agents.iter().zip(&self.wirings)
@@ -103,62 +94,6 @@ impl Config {
             }
         }
         Ok(())
-    }
-
-    /// What is allowed, but worth knowing.
-    pub(crate) fn warnings(&self) -> Vec<String> {
-        let mut warnings = self.forecasts.warnings();
-        warnings.extend(self.tariff_warning());
-        // Twelve valves of one make get one line.
-        let mut shared: Vec<(String, Vec<&str>)> = Vec::new();
-        for (agent, Wiring { devices, .. }) in self.agents() {
-            let equipment = agent.kind.equipment();
-            for warning in devices.warnings(equipment) {
-                match shared.iter_mut().find(|(known, _)| *known == warning) {
-                    Some((_, ids)) => ids.push(agent.id.as_str()),
-                    None => shared.push((warning, vec![agent.id.as_str()])),
-                }
-            }
-            warnings.extend(agent.kind.warning(&self.house.home).map(|warning| format!("{}: {warning}", agent.id)));
-            if agent.roles.setpoint.is_none()
-                && equipment.flow == Flow::Load
-                && equipment.rating > self.house.grid.limit_w
-            {
-                warnings.push(format!(
-                    "{}: its {} do not fit under the limit, so it will not get to run",
-                    agent.id, equipment.rating
-                ));
-            }
-        }
-        warnings.splice(..0, shared.iter().map(|(warning, ids)| format!("{}: {warning}", named(ids))));
-        warnings.extend(self.unheated_after_stop());
-        warnings.extend(self.overload_after_stop());
-        warnings
-    }
-
-    /// The loads that are commanded and have this fallback.
-    fn falling(&self, fallback: Fallback) -> impl Iterator<Item = (&AgentSettings, &Devices)> {
-        self.agents().map(|(agent, wiring)| (agent, &wiring.devices)).filter(move |(agent, devices)| {
-            let (equipment, is_commanded) = (agent.kind.equipment(), !devices.actuators().is_empty());
-            is_commanded && equipment.flow == Flow::Load && devices.fallback(equipment) == fallback
-        })
-    }
-
-    fn unheated_after_stop(&self) -> Option<String> {
-        let rooms = self.falling(Fallback::Off).filter(|(agent, _)| CLIMATE_KINDS.contains(&agent.kind.name()));
-        let ids: Vec<_> = rooms.map(|(agent, _)| agent.id.as_str()).collect();
-        let advice = "say fallback = \"restore\" for each that has a thermostat of its own";
-        (!ids.is_empty()).then(|| format!("a stop of the gateway leaves {} unheated; {advice}", named(&ids)))
-    }
-
-    fn overload_after_stop(&self) -> Option<String> {
-        let watts = self.falling(Fallback::On).fold(Watts::ZERO, |sum, (agent, _)| sum + agent.kind.equipment().rating);
-        let (watts, limit) = (watts.get(), self.house.grid.limit_w.get());
-        let restores = self.falling(Fallback::On).any(|(_, devices)| devices.restores());
-        let how = if restores { "are handed back or fall back to on" } else { "fall back to on" };
-        (watts > limit).then(|| {
-            format!("the loads that {how} when the gateway stops can draw {watts} W, over the limit of {limit} W")
-        })
     }
 
     /// One of the drivers that `run` leaves out, if there is any.

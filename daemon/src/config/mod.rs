@@ -13,6 +13,7 @@ mod simulated;
 mod simulated_limits;
 mod table;
 mod tariff;
+mod warnings;
 
 use std::fmt::Display;
 use std::fs::File;

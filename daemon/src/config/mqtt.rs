@@ -155,7 +155,7 @@ impl MqttSettings {
         };
         let password = match (password, file) {
             (Some(password), _) => password.expose().to_owned(),
-            (None, Some(file)) => secret::read(file).map_err(|cause| (key, format!("{}: {cause}", file.display())))?,
+            (None, Some(file)) => secret::read(file).map_err(|cause| (key, format!("the password_file: {cause}")))?,
             (None, None) => String::new(),
         };
         Ok(Some((name.clone(), password)))

@@ -25,15 +25,8 @@ impl Config {
         checked.map_err(|fault| self.fault_under(&[], &fault.path, fault.problem))
     }
 
-    pub(super) fn tariff_warning(&self) -> Option<String> {
-        let (name, scheme) = self.expected_peak_scheme().filter(|_| self.house.grid.peak.is_none())?;
-        Some(format!(
-            "{name} has a capacity tariff, which is ignored until [grid.peak] has scheme = \"{scheme}\" and its prices"
-        ))
-    }
-
     /// With the tariff's name.
-    fn expected_peak_scheme(&self) -> Option<(&str, &str)> {
+    pub(super) fn expected_peak_scheme(&self) -> Option<(&'static str, &'static str)> {
         let national = self.forecasts.national_tariff()?;
         Some((national.name, national.peak_scheme.as_deref()?))
     }

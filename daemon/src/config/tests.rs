@@ -158,7 +158,7 @@ fn faults_that_other_parts_find_name_their_line_too() {
         ("[mqtt]\nurl = 'mqtt://a'\nlisten = '127.0.0.1:1'", 2, "one or the other"),
         ("[mqtt]\nurl = 'tcp://a'", 1, "expected mqtt://"),
         ("[mqtt]\nurl = 'mqtts://a'\nca_file = 'absent.pem'", 2, "/etc/mahas/absent.pem"),
-        ("[mqtt.users.a]\nrole = 'owner'\npassword_file = 'absent'", 2, "/etc/mahas/absent"),
+        ("[mqtt.users.a]\nrole = 'owner'\npassword_file = 'absent'", 2, "password_file: No such file"),
         ("[mqtt.users.a]\nrole = 'onwer'\npassword = 'x'", 1, "did you mean `owner`?"),
         ("[mqtt.limits]\nmax_conections = 5", 1, "did you mean `max_connections`?"),
     ] {
@@ -215,6 +215,24 @@ fn the_mains_meter_cannot_be_an_agents_plug_or_meter() {
     ] {
         assert_eq!(parse(&sound).err().map(|fault| fault.to_string()), None);
     }
+}
+
+#[test]
+fn without_a_meter_a_rest_that_fills_each_phase_is_warned_of() {
+    let is_warned = |base_w| {
+        let grid = format!("[grid]\nlimit_w = 17250\nphase_limit_a = 25\nbase_w = {base_w}");
+        let config = parse(&format!("[home]\ntimezone = 'UTC'\n{grid}")).unwrap();
+        config.page_warnings().any(|warning| warning.to_string().starts_with("nothing can run"))
+    };
+    assert_eq!([1917, 5750].map(is_warned), [false, true]);
+}
+
+#[test]
+fn the_tariffs_holidays_are_no_weekdays_for_the_peak() {
+    let tariff = "[tariff]\nname = 'se-spot'\nzone = 'SE3'\nfee_per_kwh = 0\ngrid_fee_per_kwh = 0.3";
+    let peak = "scheme = 'sweden'\nprice_per_kw = 80\nshares = [{ days = 'weekdays', share = 1 }, { share = 0 }]";
+    let peak = parse(&format!("{HOUSE}{tariff}\n[grid.peak]\n{peak}")).unwrap().house.grid.peak.unwrap();
+    assert_eq!([5, 6].map(|day| peak.share_at(jiff::civil::date(2027, 1, day).at(12, 0, 0, 0))), [1.0, 0.0]);
 }
 
 #[test]

@@ -18,6 +18,7 @@ fn tariff(tariff: &'static NationalTariff) -> NamedTariff {
         title: &tariff.title,
         currency: &tariff.currency,
         checked: tariff.checked,
+        until: &tariff.until,
         sources: &tariff.sources,
         notes: &tariff.notes,
         peak_scheme: tariff.peak_scheme.as_deref(),

@@ -4,7 +4,8 @@ use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
-use mahas_web::setup::{Change, Refusal, RefusalCause as Cause, Setup};
+use mahas_protocol::Phrased;
+use mahas_web::setup::{Change, Refusal, RefusalCause as Cause, Setup, Warning};
 use serde_json::{Value, json};
 
 use super::{document, first_run, rules, tables};
@@ -63,7 +64,10 @@ impl ConfigurationFile {
             needs_password: config.is_draft && !first_run::is_guarded(&shown),
             writable: self.is_writable(),
             config: shown,
-            warnings: config.warnings(),
+            warnings: config
+                .page_warnings()
+                .map(|said| Phrased::new(Warning { text: said.to_string() }, [said]))
+                .collect(),
         }
     }
 

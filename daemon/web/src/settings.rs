@@ -109,10 +109,11 @@ impl Settings {
     }
 }
 
+/// The path is not shown, in case the password itself was written in its place.
 fn read_password(path: &Path) -> Result<String, String> {
-    let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read the password_file: {error}"))?;
     match text.trim_start_matches('\u{feff}').trim() {
-        "" => Err(format!("{} holds no password", path.display())),
+        "" => Err("the password_file holds no password".into()),
         password => Ok(password.to_owned()),
     }
 }
@@ -149,5 +150,7 @@ mod tests {
     #[test]
     fn the_password_is_never_printed() {
         assert!(!format!("{:?}", settings("password = 'sesame'")).contains("sesame"));
+        let misplaced = settings("password_file = 'sesame'").credentials(Path::new("/nowhere"));
+        assert!(misplaced.is_err_and(|problem| !problem.contains("sesame")));
     }
 }

@@ -29,7 +29,13 @@ pub struct Setup {
     pub writable: bool,
     /// The file's tables, with `true` in place of each secret.
     pub config: Value,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<mahas_protocol::Phrased<Warning>>,
+}
+
+/// Something that is allowed, but worth knowing.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Warning {
+    pub text: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -75,6 +81,8 @@ pub struct NamedTariff {
     pub currency: &'static str,
     /// When it was compared with its sources.
     pub checked: jiff::civil::Date,
+    /// The last day for which the value of a key of `[tariff]` is known.
+    pub until: &'static std::collections::BTreeMap<String, jiff::civil::Date>,
     pub sources: &'static [String],
     pub notes: &'static [String],
     /// The `[grid.peak] scheme` that every home on it pays.

@@ -357,7 +357,7 @@ fn the_catalogue_names_tariffs_that_need_no_more_than_it_asks() {
     let tariffs = page.get("setup/catalogue")["tariffs"].take();
     let listed = tariffs.as_array().unwrap().iter().find(|tariff| tariff["name"] == "gb-economy-7").unwrap();
     let mut tariff = json!({ "name": listed["name"] });
-    for question in listed["asks"].as_array().unwrap() {
+    for question in listed["asks"].as_array().unwrap().iter().filter(|question| question["optional"] == false) {
         tariff[question["key"].as_str().unwrap()] = json!(0.2);
     }
     assert_eq!(page.edit(json!({ "tariff": tariff }))["config"]["tariff"]["off_peak_per_kwh"], 0.2);

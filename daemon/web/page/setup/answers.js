@@ -103,6 +103,17 @@ export const named = (values) => oneOf(values.map((value) => [value, value]));
 
 export const days = worded("days", ["daily", "weekdays", "weekend"]);
 
+export const ALL_YEAR = Array.from({ length: 12 }, (_, index) => index + 1);
+
+/** The whole year, or a stretch of it that grid companies use. */
+export function months() {
+  const name = (/** @type {number} */ month) => new Date(2001, month - 1).toLocaleString(locale, { month: "short" });
+  const span = (/** @type {number[]} */ [first, count]) => [...ALL_YEAR, ...ALL_YEAR].slice(first - 1).slice(0, count);
+  const quarters = [1, 4, 7, 10].map((first) => [first, 3]);
+  const spans = [[1, 12], [10, 6], [11, 5], [4, 7], ...quarters].map(span);
+  return oneOf(spans.map((span) => [span, `${name(span[0])} – ${name(span[span.length - 1])}`]));
+}
+
 /** The daemon's own parts. */
 const RESERVED = ["grid", "planner", "dispatcher", "forecast", "gateway", "user", "all"];
 /** An id has 64 bytes, and most alphabets take two for a letter. */

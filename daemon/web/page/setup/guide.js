@@ -16,6 +16,7 @@ import { start } from "./forms/login.js";
 import { BackLink, Onward, ignoreSecondTap } from "./parts.js";
 import { linkTo, useRoute } from "../route.js";
 import { SECTIONS } from "./sections.js";
+import { Warnings } from "./warnings.js";
 
 /** @type {Pick<import("./sections.js").Section, "id" | "View" | "isAnswered">[]} */
 const STEPS = [...SECTIONS, { id: "first-plan", View: FirstPlan }, { id: "start", View: Start }];
@@ -90,7 +91,7 @@ function Start({ setup, base }) {
     if (setup.needs_password) await signIn(web.password, web.username).catch(() => {});
     location.replace("#plan");
   }
-  return html`<${Card} heading=${t("setup-start")} note=${t("setup-start-note")}>
-    <${Form} id=${base} setup=${setup} interview=${start(setup)} label=${t("setup-finish")} finish done=${done} />
-  <//>`;
+  return html`<${Warnings} setup=${setup} /><${Card} heading=${t("setup-start")} note=${t("setup-start-note")}>
+      <${Form} id=${base} setup=${setup} interview=${start(setup)} label=${t("setup-finish")} finish done=${done} />
+    <//>`;
 }

@@ -14,6 +14,7 @@ import { CHANNELS, notify } from "./forms/notify.js";
 import { linkTo, useRoute } from "../route.js";
 import { BackLink, ignoreSecondTap } from "./parts.js";
 import { SECTIONS, formOf } from "./sections.js";
+import { Warnings } from "./warnings.js";
 
 const BASE = "#settings";
 const [NotifyForm, LoginForm] = [formOf("notify", () => notify), formOf("login", () => login)];
@@ -69,7 +70,9 @@ export function Settings({ house }) {
             rest=${rest}
             onward=${onward}
           />`
-        : html`<${Switching} setup=${setup} house=${house} /><${Contents} config=${setup.config} />`
+        : html`<${Switching} setup=${setup} house=${house} /><${Warnings} setup=${setup} /><${Contents}
+              config=${setup.config}
+            />`
     }
   </div>`;
 }

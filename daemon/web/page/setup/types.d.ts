@@ -9,6 +9,7 @@ interface Setup {
   first_run: boolean;
   needs_password: boolean;
   writable: boolean;
+  warnings: { text: string }[];
   config: Table;
   address: string | null;
 }
@@ -17,6 +18,7 @@ interface NationalTariff {
   name: string;
   currency: string;
   checked: string;
+  until: Record<string, string>;
   peak_scheme: string | null;
   asks: { key: string; optional: boolean; zone: string | null }[];
 }

@@ -81,7 +81,7 @@ export const ownBroker = (ask) => {
   const mqtt = ask.under("mqtt");
   mqtt.set("url", address("mqtt://192.168.1.5:1883"), { label: "address" });
   mqtt.set("username", words(), { optional: true });
-  if (!mqtt.table.password_file) mqtt.set("password", password, { optional: true, label: "its-password" });
+  mqtt.set("password", password, { optional: true, label: "its-password" });
 };
 
 /**
@@ -93,16 +93,15 @@ export const CONNECTIONS = {
     "home-assistant",
     (ask, isNew) => {
       if (!isNew && !ask.table.url) return ask.note(t("setup-supervised"));
-      const usual = "http://homeassistant.local:8123";
-      ask.set("url", address(usual), { label: "address", usual });
-      if (!ask.table.token_file) ask.set("token", secret(), { label: "access-token" });
+      ask.set("url", address("http://192.168.1.10:8123"), { label: "address", hint: t("setup-ip-and-port") });
+      ask.set("token", secret(), { label: "access-token", optional: Boolean(ask.table.token_file) });
     },
   ],
   http: [
     "meter",
     (ask) => {
       ask.set("url", address("http://192.168.1.20"), { label: "device-address" });
-      if (!ask.table.password_file) ask.more.set("password", password, { optional: true, label: "its-password" });
+      ask.more.set("password", password, { optional: true, label: "its-password" });
     },
   ],
   modbus: [

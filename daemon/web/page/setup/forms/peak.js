@@ -1,7 +1,7 @@
 // A capacity tariff's prices, and the peaks that this month's bill already holds.
 
 import { locale, t } from "../../i18n.js";
-import { kilowatts, number, oneOf, time, yesOrNo } from "../answers.js";
+import { ALL_YEAR, days, kilowatts, months, number, oneOf, time, yesOrNo } from "../answers.js";
 
 /** @typedef {import("../questions.js").Questions} Questions */
 
@@ -27,6 +27,8 @@ const SCHEMES = {
     peak.set("price_per_kw", number({ min: 0, max: 1000, unit: currency }));
     peak.set("days", number({ min: 1, max: 10, whole: true }), { usual: 3, label: "peak-days" });
     const askShare = (/** @type {Questions} */ row) => {
+      row.set("months", months(), { usual: ALL_YEAR });
+      row.set("days", days, { usual: "daily" });
       for (const end of ["from", "to"]) row.set(end, time, { optional: true });
       row.set("share", number({ min: 0, max: 100, unit: "%", scale: 0.01 }));
     };
@@ -62,11 +64,11 @@ function askReached(peak, today) {
     row.set("day", oneOf(month.map((day) => [day, spelling.format(new Date(day))])));
     row.set("watts", kilowatts(), { label: "peak-then" });
   };
-  const days = peak.rows("reached_w", askDay, {
+  const reached = peak.rows("reached_w", askDay, {
     value: known.map(([day, watts]) => ({ day, watts })),
     optional: true,
-    check: (/** @type {Table[]} */ days) =>
-      new Set(days.map(({ day }) => day)).size < days.length && t("setup-day-twice"),
+    check: (/** @type {Table[]} */ rows) =>
+      new Set(rows.map(({ day }) => day)).size < rows.length && t("setup-day-twice"),
   });
-  peak.table.reached_w = days && Object.fromEntries(days.map(({ day, watts }) => [day, watts]));
+  peak.table.reached_w = reached && Object.fromEntries(reached.map(({ day, watts }) => [day, watts]));
 }

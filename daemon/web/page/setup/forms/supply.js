@@ -92,5 +92,8 @@ export const meter = (known) => (ask) => {
   grid.table.meter = askDevice(grid, known, "meter", { role: "mains", owner: "grid", ...asking });
   if (grid.table.meter) return void delete grid.table.base_w;
   if (found.length === 0) ask.note(t("setup-mains-unseen"));
-  grid.set("base_w", watts(0, grid.table.limit_w), { usual: Math.round(grid.table.limit_w * REST_SHARE) });
+  // Nothing tells on which phase the rest is, so all of it counts on each.
+  const { limit_w, phase_limit_w, phase_limit_a } = grid.table;
+  const limit = phase_limit_a ? limitOf(grid.table, "single", phase_limit_a) : (phase_limit_w ?? limit_w);
+  grid.set("base_w", watts(0, limit), { usual: Math.round(limit * REST_SHARE) });
 };

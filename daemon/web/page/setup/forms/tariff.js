@@ -1,7 +1,21 @@
 // The tariff by name, with the questions that its file leaves to the owner.
 
+import { wallTime } from "../../format.js";
 import { locale, t } from "../../i18n.js";
-import { address, days, like, named, number, oneOf, secret, time, worded, yesOrNo } from "../answers.js";
+import {
+  ALL_YEAR,
+  address,
+  days,
+  like,
+  months,
+  named,
+  number,
+  oneOf,
+  secret,
+  time,
+  worded,
+  yesOrNo,
+} from "../answers.js";
 import { askPeak } from "./peak.js";
 import { countryOf } from "./place.js";
 
@@ -26,7 +40,7 @@ const BILL_TERMS = {
     fee_per_kwh: "Aufschlag",
     tax_per_kwh: "Stromsteuer + Umlagen",
     grid_fee_per_kwh: "Netzentgelt + Konzessionsabgabe",
-    grid_fees: "Hochtarif, Niedertarif",
+    grid_fees: "Hochtarif / Niedertarif + Konzessionsabgabe",
     export_per_kwh: "Einspeisevergütung",
   },
   nl: { fee_per_kwh: "inkoopvergoeding", tax_per_kwh: "energiebelasting", export_fee_per_kwh: "verkoopvergoeding" },
@@ -36,11 +50,15 @@ const BILL_TERMS = {
     grid_fee_per_kwh: "energiledd dag",
     off_peak_grid_fee_per_kwh: "energiledd natt",
   },
-  se: { fee_per_kwh: "påslag", tax_per_kwh: "energiskatt", grid_fee_per_kwh: "överföringsavgift" },
+  se: {
+    fee_per_kwh: "påslag",
+    tax_per_kwh: "energiskatt",
+    grid_fee_per_kwh: "överföringsavgift",
+    grid_fees: "höglasttid",
+  },
 };
 /** @type {Record<string, string[]>} */
 const PRICE_AREAS = { no: ["NO1", "NO2", "NO3", "NO4", "NO5"], se: ["SE1", "SE2", "SE3", "SE4"] };
-const QUARTERS = [1, 4, 7, 10].map((first) => [first, first + 1, first + 2]);
 
 /** @param {NationalTariff} tariff */
 const countryIn = ({ name }) => name.split("-")[0];
@@ -71,6 +89,9 @@ const amount = (dearest, least) => (context, key) =>
     hint: billTerm(context, key),
   });
 
+/** @param {string} example */
+const productCode = (example) => like(/^[\w-]+$/, example, (text) => text.toUpperCase());
+
 /** @param {Questions} row */
 function askHours(row) {
   const mayBeWholeDays = ![undefined, "daily"].includes(row.table.days);
@@ -90,8 +111,14 @@ const QUESTIONS = {
   off_peak({ ask, tariff, hasLinky }, key) {
     if (!hasTwoPrices(tariff) && ask.table.off_peak_per_kwh === undefined) return void delete ask.table[key];
     const isTold = hasLinky && countryIn(tariff) === "fr";
-    const askRow = (/** @type {Questions} */ row) => (row.set("days", days, { usual: "daily" }), askHours(row));
-    ask.setRows(key, askRow, { optional: isTold, hint: isTold ? t("setup-linky-tells") : undefined });
+    const isBritish = countryIn(tariff) === "gb";
+    const askRow = (/** @type {Questions} */ row) => {
+      row.set("days", days, { usual: "daily" });
+      askHours(row);
+      if (isBritish) row.set("utc", yesOrNo, { usual: false });
+    };
+    const hint = isTold ? t("setup-linky-tells") : isBritish ? t("setup-economy-7-night") : undefined;
+    ask.setRows(key, askRow, { optional: isTold || isBritish, hint });
   },
   tempo({ ask, tariff }, key) {
     for (const colour of ["blue", "white", "red"]) {
@@ -114,12 +141,8 @@ const QUESTIONS = {
       key,
       like(/^[A-P]$/, "C", (text) => text.toUpperCase()),
     ),
-  export_product: ({ ask }, key) =>
-    ask.set(
-      key,
-      like(/^[\w-]+$/, "AGILE-OUTGOING-19-05-13", (text) => text.toUpperCase()),
-      { optional: true },
-    ),
+  product: ({ ask }, key) => ask.more.set(key, productCode("AGILE-24-10-01"), { optional: true }),
+  export_product: ({ ask }, key) => ask.set(key, productCode("AGILE-OUTGOING-19-05-13"), { optional: true }),
   vat_percent: ({ ask }, key) => ask.set(key, number({ min: 0, max: 100, unit: "%" })),
   fee_per_kwh: amount(DEAREST_MARGIN, -1),
   export_fee_per_kwh: amount(DEAREST_MARGIN, -1),
@@ -133,16 +156,16 @@ const QUESTIONS = {
     if (ask.table.export_per_kwh !== undefined) ask.set(key, yesOrNo, { usual: false });
   },
   grid_fees(context, key) {
-    const month = (/** @type {number} */ number) =>
-      new Date(2001, number - 1).toLocaleString(locale, { month: "short" });
-    const spans = [QUARTERS.flat(), [...QUARTERS[3], ...QUARTERS[0]], ...QUARTERS];
-    const months = oneOf(spans.map((span) => [span, `${month(span[0])} – ${month(span[span.length - 1])}`]));
     const askRow = (/** @type {Questions} */ row) => {
-      row.set("months", months, { usual: spans[0] });
+      row.set("months", months(), { usual: ALL_YEAR });
+      row.set("days", days, { usual: "daily" });
       askHours(row);
-      row.set("per_kwh", perKwh(context.tariff.currency, DEAREST_PART), { label: "fee-then" });
+      row.set("per_kwh", perKwh(context.tariff.currency, DEAREST_PART), {
+        label: "fee-then",
+        hint: billTerm(context, key),
+      });
     };
-    context.ask.setRows(key, askRow, { hint: billTerm(context, key) });
+    context.ask.setRows(key, askRow, { optional: context.optional });
   },
 };
 
@@ -169,7 +192,7 @@ function ownTariff(ask) {
   const currency = ask.under("home").set("currency", currencies, { usual: "EUR" }) ?? "EUR";
   const keys = ["per_kwh", "off_peak_per_kwh", "off_peak", "export_per_kwh"];
   const asks = keys.map((key) => ({ key, optional: key !== "per_kwh", zone: null }));
-  return { name: OWN, currency, checked: "", peak_scheme: null, asks };
+  return { name: OWN, currency, checked: "", until: {}, peak_scheme: null, asks };
 }
 
 /** @param {Known} known @returns {Interview} */
@@ -202,6 +225,19 @@ export const tariff =
     if (name && name !== IN_FILE) askPeak(ask, national, name !== before);
   };
 
+/** @param {string} day */
+const longDate = (day) => new Date(day).toLocaleDateString(locale, { dateStyle: "long", timeZone: "UTC" });
+
+/** A rate that has run out is asked for openly, and the others stay folded away. @param {Context} context */
+function askRates(context) {
+  const { ask, tariff } = context;
+  const [rates, today] = [correctable(tariff), wallTime(Date.now()).slice(0, 10)];
+  const outdated = rates.filter((key) => (tariff.until[key] ?? today) < today);
+  if (outdated.length > 0) ask.note(t("setup-rates-outdated", { day: longDate(tariff.until[outdated[0]]) }));
+  else if (rates.length > 0) ask.note(t("setup-rates-known", { day: longDate(tariff.checked) }));
+  for (const key of rates) QUESTIONS[key]({ ...context, ask: outdated.includes(key) ? ask : ask.more }, key);
+}
+
 /** @param {Questions} ask @param {NationalTariff} tariff @param {boolean} hasLinky */
 function askKeys(ask, tariff, hasLinky) {
   const zoneBefore = ask.table.zone?.toUpperCase();
@@ -210,12 +246,7 @@ function askKeys(ask, tariff, hasLinky) {
     // One zone's own answer would be wrong in another.
     else if (zone === zoneBefore) delete ask.table[key];
   }
-  const rates = correctable(tariff);
-  if (rates.length > 0) {
-    const day = new Date(tariff.checked).toLocaleDateString(locale, { dateStyle: "long", timeZone: "UTC" });
-    ask.note(t("setup-rates-known", { day }));
-  }
-  for (const key of rates) QUESTIONS[key]({ ask: ask.more, tariff, optional: true, hasLinky }, key);
+  askRates({ ask, tariff, optional: true, hasLinky });
   if (asksFor(tariff, "fee_per_kwh"))
     ask.more.set("hourly_average", worded("hourly-average", [true, false]), { optional: true });
   if (["fee_per_kwh", "region", "token_file"].some((key) => asksFor(tariff, key))) {

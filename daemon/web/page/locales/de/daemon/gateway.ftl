@@ -18,3 +18,10 @@ Mishap-HeldUp = wurde von einem hängenden Teil aufgehalten
 
 NotifyAlert-ChannelFailing = Benachrichtigungen über { $channel } kommen nicht an ({ $cause }); prüfen Sie die Einstellungen und senden Sie einen Test
 NotifyAlert-HeartbeatFailing = das Lebenszeichen kommt nicht an ({ $cause }); prüfen Sie die Adresse und senden Sie einen Test
+
+Warning-PeakIgnored = { $tariff } hat einen Leistungspreis, der unbeachtet bleibt, bis seine Preise beim Tarif eingetragen sind
+Warning-NoRoomOnPhases = nichts kann laufen: Ohne Zähler zählen die { $base } für alles andere auf jeder Phase, deren Grenze { $limit } ist
+Warning-TooLarge = { $agent }: seine { $rating } passen nicht unter die Grenze, daher wird es nie laufen
+Warning-Unheated = wenn mahas stoppt, bleibt es hier unbeheizt: { $agents }; lassen Sie Geräte mit eigenem Thermostat dann wiederherstellen oder einschalten
+Warning-OverloadAfterStop = die Geräte, die beim Stopp von mahas zurückgegeben oder eingeschaltet werden, können { $power } ziehen, mehr als die Grenze von { $limit }
+Warning-NoTimer = { $agents }: ohne Totmann-Timer bleibt der letzte Befehl bestehen, wenn mahas ausfällt

@@ -18,3 +18,10 @@ Mishap-HeldUp = a été retenu par une partie bloquée
 
 NotifyAlert-ChannelFailing = les notifications par { $channel } ne passent pas ({ $cause }) ; vérifiez ses réglages, puis envoyez un test
 NotifyAlert-HeartbeatFailing = le signal de vie ne passe pas ({ $cause }) ; vérifiez son adresse, puis envoyez un test
+
+Warning-PeakIgnored = { $tariff } comporte un tarif de pointe, ignoré tant que ses prix ne sont pas saisis avec le tarif
+Warning-NoRoomOnPhases = rien ne peut fonctionner : sans compteur, les { $base } réservés au reste comptent sur chaque phase, dont la limite est de { $limit }
+Warning-TooLarge = { $agent } : ses { $rating } ne tiennent pas sous la limite, il ne pourra donc pas fonctionner
+Warning-Unheated = un arrêt de mahas laisse sans chauffage : { $agents } ; faites alors rétablir ou allumer ce qui a son propre thermostat
+Warning-OverloadAfterStop = les appareils rétablis ou allumés à l’arrêt de mahas peuvent tirer { $power }, au-delà de la limite de { $limit }
+Warning-NoTimer = { $agents } : sans minuterie de sécurité, la dernière commande reste en place si mahas tombe en panne

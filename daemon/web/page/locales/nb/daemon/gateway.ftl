@@ -18,3 +18,10 @@ Mishap-HeldUp = ble holdt igjen av en del som hang
 
 NotifyAlert-ChannelFailing = varsler via { $channel } kommer ikke fram ({ $cause }); sjekk innstillingene, og send en test
 NotifyAlert-HeartbeatFailing = livstegnet kommer ikke fram ({ $cause }); sjekk adressen, og send en test
+
+Warning-PeakIgnored = { $tariff } har et kapasitetsledd, som ikke regnes med før prisene er lagt inn under tariffen
+Warning-NoRoomOnPhases = ingenting kan gå: uten måler teller de { $base } til alt annet på hver fase, der grensen er { $limit }
+Warning-TooLarge = { $agent }: { $rating } får ikke plass under grensen, så den får aldri gå
+Warning-Unheated = når mahas stopper, står dette uten varme: { $agents }; la det som har egen termostat, da bli gjenopprettet eller slått på
+Warning-OverloadAfterStop = apparatene som gjenopprettes eller slås på når mahas stopper, kan trekke { $power }, over grensen på { $limit }
+Warning-NoTimer = { $agents }: uten dødmannstimer blir siste kommando stående hvis mahas faller ut

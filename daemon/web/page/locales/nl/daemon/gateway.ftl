@@ -18,3 +18,10 @@ Mishap-HeldUp = werd opgehouden door een vastgelopen deel
 
 NotifyAlert-ChannelFailing = meldingen via { $channel } komen niet aan ({ $cause }); controleer de instellingen en stuur een test
 NotifyAlert-HeartbeatFailing = het levensteken komt niet aan ({ $cause }); controleer het adres en stuur een test
+
+Warning-PeakIgnored = { $tariff } heeft een capaciteitstarief, dat niet meetelt tot de prijzen ervan bij het tarief zijn ingevuld
+Warning-NoRoomOnPhases = niets kan draaien: zonder meter telt de { $base } voor al het andere op elke fase, waarvan de grens { $limit } is
+Warning-TooLarge = { $agent }: zijn { $rating } past niet onder de grens, dus het zal nooit draaien
+Warning-Unheated = als mahas stopt, blijft dit onverwarmd: { $agents }; laat wat een eigen thermostaat heeft dan herstellen of aangaan
+Warning-OverloadAfterStop = de apparaten die bij het stoppen van mahas worden hersteld of aangaan, kunnen { $power } vragen, meer dan de grens van { $limit }
+Warning-NoTimer = { $agents }: zonder dodemanstimer blijft de laatste opdracht staan als mahas uitvalt
