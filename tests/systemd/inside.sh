@@ -145,6 +145,10 @@ dpkg-deb --raw-extract mahas.deb next
 sed -i 's/^Version: .*/&+next/' next/DEBIAN/control
 dpkg-deb -Znone --build next next.deb >/dev/null
 pid=$(property MainPID) && cp $config before.toml
+echo "[misspelt]" >>$config
+expect "an upgrade installs beside a file that it refuses" dpkg --install next.deb
+expect "it left the daemon running" kill -0 "$pid"
+cat before.toml >$config
 expect "an upgrade installs" dpkg --install next.deb
 expect "it restarted the daemon" sh -c "systemctl is-active mahas && ! kill -0 $pid 2>&1"
 expect "it kept the configuration" cmp $config before.toml

@@ -23,7 +23,7 @@ const HEADING: &str = "\
 /// What the package of 0.1.0 installed, which describes no home.
 const PLACEHOLDER: &str = "\
 # After a change: systemctl reload mahas
-# In /usr/share/doc/mahas, examples/mahas.toml is a whole house, and reference/configuration.md leads to every key.
+# A whole house is in /usr/share/doc/mahas/examples/mahas.toml, and every key in /usr/share/doc/mahas/configuration.md.
 
 [home]
 timezone = \"UTC\"
@@ -142,7 +142,8 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("mahas.toml");
         assert!(is_due(&path) && !is_due(&dir.path().join("typo/mahas.toml")));
-        for (text, expected) in [(PLACEHOLDER, true), (&PLACEHOLDER.replace("6000", "9000"), false), ("", false)] {
+        let released = include_str!("../../../tests/released/0.1.0/mahas.toml");
+        for (text, expected) in [(released, true), (&released.replace("6000", "9000"), false), ("", false)] {
             fs::write(&path, text).unwrap();
             assert_eq!(is_due(&path), expected, "{text}");
         }

@@ -268,7 +268,7 @@ impl Tank {
         let action = if situation.running && !self.heater.is_satisfied() { Doing::Heating } else { Doing::Idle };
         Description {
             level: self.reading(situation).map(|reading| tenths(reading.0)),
-            unit: if situation.roles.sensor { "°C".into() } else { String::new() },
+            unit: "°C".into(),
             comfort: Some(band),
             week: Some(self.water.bands.week(situation)),
             ..doing(action, reason, band.satisfaction(felt_c).get())

@@ -68,7 +68,7 @@ const HYGIENE_HEADROOM_K: Kelvin = Kelvin(2.0);
 /// A tank with an element or a heat pump, and its own thermostat behind the switch. Set that to 60 °C or more. The
 /// agent learns when water is used, and whether it lies in layers; a probe may be at any height.
 ///
-/// Without a probe, the tank is known to be full when its thermostat opens, as its meter or the mains shows. It is then
+/// Only a `sensor` counts as a probe. Without one, the tank is known to be full when its thermostat opens, as its meter or the mains shows. It is then
 /// filled at least every 30 hours, and a day of twice the usual use can empty a small one unnoticed.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
