@@ -1,7 +1,10 @@
 //! One node's connection to the broker, made again whenever it is lost.
 //!
-//! There is no queue on the way out: messages go straight into the socket of the present connection or nowhere, so a
-//! command can never arrive late after an outage, and a burst of any size leaves in one write.
+//! There is no queue on the way out: messages go straight into the socket of the present connection or nowhere, so no
+//! command from an outage is sent on the next one, and a burst of any size leaves in one write.
+
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::pin::Pin;
@@ -16,16 +19,17 @@ use rumqttc::{
     StateError, SubscribeFilter, SubscribeReasonCode,
 };
 use tokio::sync::{Barrier, Semaphore};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::Endpoint;
-use super::socket::{Heard, Socket};
+use super::socket::Socket;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 pub const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// A connection that lasted this long was no part of a run of failures.
 const SETTLED: Duration = Duration::from_secs(10);
-/// For connecting and subscribing, which a slow board does for dozens of nodes at once.
+/// For connecting and subscribing, which a slow board does for dozens of nodes at once. rumqttc gives up sooner,
+/// after 5 s, on a broker that has not accepted the connection.
 const DIAL_PATIENCE: Duration = Duration::from_secs(15);
 /// For each thread, and more than a home has. A dial holds a whole event loop, whose memory the next one then reuses.
 const MOST_DIALS: usize = 32;
@@ -78,14 +82,7 @@ impl BrokerConnection {
         if let Some(will) = will {
             options.set_last_will(LastWill::new(will.topic, will.payload, QoS::AtMostOnce, will.retain));
         }
-        let dialling = dial(options.clone(), filters.clone());
-        let first = async move {
-            let connection = dialling.await?;
-            if let Some(gate) = gate {
-                let _ = timeout(GATE_PATIENCE, gate.wait()).await;
-            }
-            Ok(connection)
-        };
+        let first = first_dial(options.clone(), filters.clone(), gate);
         Self { endpoint, options, filters, state: State::Dialling(Box::pin(first)), pause: FIRST_PAUSE }
     }
 
@@ -111,10 +108,10 @@ impl BrokerConnection {
             };
             let publish = match connection.early.pop_front() {
                 Some(publish) => publish,
-                None => match connection.hear().await {
+                None => match connection.socket.hear().await {
                     Ok(publish) => publish,
-                    Err(cause) => {
-                        self.redial(&cause);
+                    Err(error) => {
+                        self.redial(&explain(&error));
                         return Happening::Down;
                     }
                 },
@@ -146,9 +143,7 @@ impl BrokerConnection {
         if let State::Up(mut connection) = self.state
             && connection.write(vec![Packet::Disconnect]).await.is_ok()
         {
-            let _ =
-                timeout(CLOSE_PATIENCE, async { while let Ok(Heard::Publish(_)) = connection.socket.hear().await {} })
-                    .await;
+            let _ = timeout(CLOSE_PATIENCE, connection.socket.wait_for_hang_up()).await;
         }
     }
 
@@ -178,19 +173,24 @@ impl BrokerConnection {
 }
 
 impl Connection {
-    async fn hear(&mut self) -> Result<Publish, String> {
-        loop {
-            match self.socket.hear().await.map_err(|error| explain(&error))? {
-                Heard::Publish(publish) => return Ok(publish),
-                Heard::PingDue => self.write(Vec::new()).await?,
-            }
-        }
-    }
-
     async fn write(&mut self, packets: Vec<Packet>) -> Result<(), String> {
         let written = timeout(WRITE_PATIENCE, self.socket.write(packets)).await;
         written.map_err(|_| "the broker has stopped reading")?.map_err(|error| explain(&error))
     }
+}
+
+async fn first_dial(
+    options: MqttOptions,
+    filters: Vec<String>,
+    gate: Option<Arc<Barrier>>,
+) -> Result<Connection, String> {
+    let connection = dial(options, filters).await?;
+    if let Some(gate) = gate {
+        // Waiting past a ping would have the broker cut the connection, and publish the will.
+        let give_up = (Instant::now() + GATE_PATIENCE).min(connection.socket.next_ping());
+        let _ = timeout_at(give_up, gate.wait()).await;
+    }
+    Ok(connection)
 }
 
 async fn dial(options: MqttOptions, filters: Vec<String>) -> Result<Connection, String> {
@@ -204,6 +204,7 @@ async fn dial(options: MqttOptions, filters: Vec<String>) -> Result<Connection, 
 }
 
 async fn connect_and_subscribe(options: MqttOptions, filters: &[String]) -> Result<Connection, String> {
+    let dialled = Instant::now();
     let (client, mut events) = AsyncClient::new(options, 1);
     events.network_options.set_tcp_nodelay(true);
     // It comes with room for a hundred, and a node hears one message at a time.
@@ -216,7 +217,7 @@ async fn connect_and_subscribe(options: MqttOptions, filters: &[String]) -> Resu
         _ => None,
     }));
     Ok(Connection {
-        socket: Socket::take_from(events).ok_or("the connection is closed")?,
+        socket: Socket::take_from(events, dialled).ok_or("the connection is closed")?,
         early,
         since: Instant::now(),
     })
