@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub const MOST_SERVICES: usize = 32;
-/// The action of `gateway` while it switches nothing.
+/// The action of `gateway` while it switches nothing: [`Doing::DryRun`] as text.
 pub const DRY_RUN: &str = "dry run";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -143,6 +143,11 @@ impl Status {
         let mut phrases = alarms.phrases();
         let (action, reason) = (phrases.add(action), phrases.add(reason));
         Phrased { payload: Self { action, reason, alarms: alarms.list().to_vec(), ..Self::default() }, phrases }
+    }
+
+    /// The action stays text, since an outside agent words its own.
+    pub fn is_doing(&self, action: Doing) -> bool {
+        self.action == action.to_string()
     }
 }
 

@@ -37,3 +37,20 @@ mahas_protocol::phrases! {
         TooManyOrders { most: usize } = "it already has {most} orders",
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use mahas_protocol::Words;
+    use mahas_protocol::emergency::is_shedding;
+
+    use super::*;
+
+    /// The protocol knows these by their ids, which a renaming would change.
+    #[test]
+    fn an_overload_is_known_as_shedding() {
+        let limit = Watts::new(3000);
+        assert!(is_shedding(&Words::of(Refusal::HouseOverloaded { limit })));
+        assert!(is_shedding(&Words::of(Refusal::CircuitOverloaded { name: "L1".into(), limit })));
+        assert!(!is_shedding(&Words::of(Refusal::Short)));
+    }
+}

@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::forecast::{Feed, Forecast, TariffPoint};
 use mahas_protocol::savings::{Comparison, Entry, INTERVAL, Saving, Statement, interval_of};
-use mahas_protocol::status::{DRY_RUN, Presence, Status};
+use mahas_protocol::status::{Presence, Status};
 use mahas_protocol::{
-    AgentId, BadMessage, Context, InHours, Instant, Memory, Message, Node, Now, Topic, Watts, earliest,
+    AgentId, BadMessage, Context, Doing, InHours, Instant, Memory, Message, Node, Now, Topic, Watts, earliest,
 };
 
 use super::accounts::{Accounts, Trade};
@@ -81,7 +81,7 @@ impl Accountant {
             Some(Topic::Forecast(_)) => self.tariff = message.parse()?,
             Some(Topic::Presence(_)) if !Presence::read(message)?.online => self.flow = None,
             Some(Topic::Status(id)) if id == AgentId::gateway() => {
-                self.watch_only = message.parse::<Status>()?.action == DRY_RUN;
+                self.watch_only = message.parse::<Status>()?.is_doing(Doing::DryRun);
             }
             Some(Topic::Status(_)) => {
                 let Status { power_w, supply, .. } = message.parse()?;
@@ -188,6 +188,7 @@ impl Node for Accountant {
 #[cfg(test)]
 mod tests {
     use mahas_protocol::Bus;
+    use mahas_protocol::status::DRY_RUN;
     use serde_json::json;
 
     use super::*;

@@ -55,12 +55,12 @@ async fn send(id: AgentId, wish: Wish, Common { until, length, off, terminal }: 
     let id = if id == AgentId::all() { &id } else { &find(&house, &id)?.id };
     let until = until.map(|text| times::moment(&text, &calendar.now));
     let until = until.or(length.map(|text| times::after(&text, &calendar.now))).transpose()?;
-    let name = wish.name();
+    let (kind, name) = (wish.kind(), wish.name());
     let wish = if off { Wish::Resume { what: Some(name.into()) } } else { wish };
     let agents = remote.steer(&house, id, Control { wish, until, for_min: None }).await?;
 
     let line = |agent: &Agent| {
-        let held = agent.status.iter().flat_map(|status| &status.overrides).find(|held| held.wish.name() == name);
+        let held = agent.status.iter().flat_map(|status| &status.overrides).find(|held| held.wish.kind() == kind);
         let state = held.map_or("is off".into(), |held| format!("until {}", calendar.when(held.until)));
         format!("{}: {name} {state}\n", agent.id)
     };

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use mahas_protocol::device::DeviceState;
 use mahas_protocol::emergency::Constraint;
 use mahas_protocol::forecast::{Credit, Feed, Forecast, SolarPoint, TariffPoint, WeatherPoint};
-use mahas_protocol::status::{DRY_RUN, Position, Presence, Status};
-use mahas_protocol::{AgentId, Alarm, AlarmKind, Phrased, Phrases};
+use mahas_protocol::status::{Position, Presence, Status};
+use mahas_protocol::{AgentId, Alarm, AlarmKind, Doing, Phrased, Phrases};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -89,7 +89,7 @@ impl Snapshot {
         let others = ids.into_iter().filter(|id| **id != AgentId::grid()).map(|id| Agent::read(&house, id));
         let (parts, agents): (Vec<_>, _) = others.partition(|agent| agent.id.is_reserved());
         let gateway = parts.iter().find(|part| part.id == AgentId::gateway());
-        let dry_run = gateway.and_then(Agent::live_status).is_some_and(|status| status.action == DRY_RUN);
+        let dry_run = gateway.and_then(Agent::live_status).is_some_and(|status| status.is_doing(Doing::DryRun));
         let tariff: Forecast<TariffPoint> = house.forecasts.read(&Feed::Tariff).unwrap_or_default();
         let weather: Forecast<WeatherPoint> = house.forecasts.read(&Feed::Weather).unwrap_or_default();
         let solar: Forecast<SolarPoint> = house.forecasts.read(&Feed::Solar).unwrap_or_default();

@@ -89,7 +89,7 @@ fn is_in_force(control: &Control, before: &[Override], now: &[Override]) -> bool
     };
     match &control.wish {
         Wish::Resume { .. } => !now.iter().any(|held| control.wish.replaces(&held.wish)),
-        wish => now.iter().any(|held| held.wish.name() == wish.name() && is_it(held)),
+        wish => now.iter().any(|held| held.wish.kind() == wish.kind() && is_it(held)),
     }
 }
 
