@@ -10,6 +10,7 @@ mod hot_water;
 mod kinds;
 mod learning;
 mod overrides;
+mod percent;
 mod phrases;
 mod precedence;
 mod questions;

@@ -13,6 +13,7 @@ use mahas_protocol::{AgentId, Home, Instant, Money, Now, Trust, Watts};
 
 use super::AcceptedPlan;
 use crate::overrides::Overrides;
+use crate::percent::Percent;
 use crate::readings::{Level, Readings};
 
 /// Each end of the balance control scales `worth` by this.
@@ -99,8 +100,9 @@ impl Situation {
     }
 
     /// In percent.
-    pub fn charge(&self) -> Trust<f64> {
-        self.level(Quantity::Charge)
+    /// While it is trusted.
+    pub fn charge(&self) -> Option<Percent> {
+        self.level(Quantity::Charge).trusted().map(Percent)
     }
 
     /// A window that is not known to be open stops no heating.

@@ -4,6 +4,7 @@
 //! work out what their device may be drawing. A *driver* joins them into one agent's `mahas/device/<id>/state`.
 
 mod actuator;
+mod amperes;
 mod boost;
 mod currents;
 mod device;

@@ -7,13 +7,14 @@ use mahas_protocol::{Doing, Watts, emergency};
 
 use super::{BALANCED, Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
 use crate::equipment::{AcceptedPlan, Reaction, Situation, offer_of};
+use crate::percent::Percent;
 use crate::phrases::Reason;
 use crate::precedence::Precedence;
 
 /// Many inverters keep their mode in flash, so each lasts at least this long.
 const SHORTEST_MODE: Duration = Duration::from_secs(600);
 /// A smaller difference of charge is not worth a change of mode.
-const WORTHWHILE_PERCENT: f64 = 3.0;
+const WORTHWHILE_PERCENT: Percent = Percent(3.0);
 /// In euros. Prices this close are the same.
 const SAME_PRICE: f64 = 0.005;
 /// Some inverters store nothing while they hold, so an export of this much ends a hold.
@@ -27,17 +28,19 @@ fn buys(plan: &AcceptedPlan, slot: usize) -> bool {
 
 impl Battery {
     /// The plan spreads its trade over hours of one price. A mode does that trade first, and then rests.
-    fn planned_mode(&self, situation: &Situation, percent: f64) -> Option<BatteryMode> {
+    fn planned_mode(&self, situation: &Situation, percent: Percent) -> Option<BatteryMode> {
         let (plan, now) = situation.planned()?;
         let (levels, price) = (&plan.setpoints.level, |slot: usize| plan.slots[slot].import.0);
         let same = SAME_PRICE * situation.home.euro().0;
         let at_this_price = (now..levels.len()).take_while(|&slot| (price(slot) - price(now)).abs() <= same);
-        let margin = |mode| if self.mode == mode { 0.0 } else { WORTHWHILE_PERCENT };
+        let margin = |mode| if self.mode == mode { Percent::ZERO } else { WORTHWHILE_PERCENT };
         let bought = at_this_price.clone().take_while(|&slot| buys(plan, slot)).last();
-        if bought.is_some_and(|last| percent + margin(BatteryMode::Charge) < levels[last].min(100.0 - EDGE_PERCENT)) {
+        if bought.is_some_and(|last| {
+            percent + margin(BatteryMode::Charge) < Percent(levels[last]).min(Percent::ALL - EDGE_PERCENT)
+        }) {
             return Some(BatteryMode::Charge);
         }
-        let kept = at_this_price.map(|slot| levels[slot]).min_by(f64::total_cmp)?;
+        let kept = at_this_price.map(|slot| levels[slot]).min_by(f64::total_cmp).map(Percent)?;
         let is_worth_more = |slot: usize| plan.power(slot) < -BALANCED && price(slot) > price(now) + same;
         let is_kept = percent + margin(BatteryMode::Hold) <= kept + WORTHWHILE_PERCENT + EDGE_PERCENT;
         let takes_sun = plan.power(now) > BALANCED && plan.setpoints.grid_w[now] <= BALANCED;
@@ -48,7 +51,7 @@ impl Battery {
 
     pub(super) fn react_by_mode(&mut self, situation: &Situation, reaction: &mut Reaction) {
         let (now, rest) = (situation.now.steady, rest_of_house(situation).map(|rest| rest.all));
-        let at_reserve = |percent: f64| percent <= self.settings.reserve_percent && self.floor() > EDGE_PERCENT;
+        let at_reserve = |percent: Percent| percent <= self.settings.reserve_percent && self.floor() > EDGE_PERCENT;
         let (mode, is_urgent) = match self.known(situation) {
             None => (BatteryMode::Normal, true),
             // Held, it would leave the house above its limit.
@@ -85,7 +88,7 @@ impl Battery {
     }
 
     /// The action and the reason.
-    pub(super) fn words_by_mode(&self, situation: &Situation, percent: f64) -> (Doing, Reason) {
+    pub(super) fn words_by_mode(&self, situation: &Situation, percent: Percent) -> (Doing, Reason) {
         match self.granted_mode(situation) {
             BatteryMode::Charge if situation.is_boosted() => (Doing::Charging, Reason::Boosted),
             BatteryMode::Charge => (Doing::Charging, Reason::StoringCheap),

@@ -7,6 +7,7 @@ use mahas_protocol::{AlarmKind, Doing, Fixed, InHours, Watts, emergency};
 
 use super::{BALANCED, Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
 use crate::equipment::{Reaction, Situation, offer_of};
+use crate::percent::Percent;
 use crate::phrases::{Alert, Reason};
 use crate::precedence::Precedence;
 
@@ -32,12 +33,12 @@ fn own_share(situation: &Situation) -> f64 {
 
 impl Battery {
     /// The most that it can deliver without going below `floor`, as a negative power.
-    fn deepest(&self, percent: f64, floor: f64) -> Watts {
-        -Watts::from_kw((percent - floor).max(0.0) / self.effects().1 / TAPER_TIME.in_hours())
+    fn deepest(&self, percent: Percent, floor: Percent) -> Watts {
+        -Watts::from_kw((percent - floor).0.max(0.0) / self.effects().1 / TAPER_TIME.in_hours())
             .min(self.most_out(percent))
     }
 
-    fn wanted(&self, situation: &Situation, percent: f64) -> Watts {
+    fn wanted(&self, situation: &Situation, percent: Percent) -> Watts {
         let rating = situation.rating;
         // What would bring the meter to zero.
         let balancing = rest_of_house(situation).map(|rest| -self.echo.believed(rest).scaled(own_share(situation)));
@@ -58,7 +59,7 @@ impl Battery {
                 }
             }
         };
-        let fullest = Watts::from_kw((FULL_PERCENT - percent).max(0.0) / self.effects().0 / TAPER_TIME.in_hours());
+        let fullest = Watts::from_kw((FULL_PERCENT - percent).0.max(0.0) / self.effects().0 / TAPER_TIME.in_hours());
         let wanted = wanted.clamp(self.deepest(percent, self.floor()), fullest.min(self.most_in(percent)));
         match situation.granted {
             _ if wanted.abs() < DEADBAND => Watts::ZERO,
@@ -67,7 +68,7 @@ impl Battery {
         }
     }
 
-    pub(super) fn watch_shortfalls(&mut self, situation: &Situation, percent: f64, hours: f64) {
+    pub(super) fn watch_shortfalls(&mut self, situation: &Situation, percent: Percent, hours: f64) {
         let told = situation.granted.filter(|_| situation.is_reachable()).unwrap_or_default();
         let measured = situation.power().trusted();
         self.charging.advance(told, measured, percent, hours);
@@ -84,16 +85,16 @@ impl Battery {
         let stop =
             self.delivering.stops_at().map(|percent| -percent).filter(|&percent| percent > self.floor() + EDGE_PERCENT);
         let is_news = reaction.alarms.raise_while(AlarmKind::BatteryStops, stop.is_some(), || Alert::BatteryStops {
-            percent: Fixed(stop.unwrap_or_default()),
+            percent: Fixed(stop.unwrap_or_default().0),
         });
         reaction.negotiate |= is_news;
         reaction.replan |= is_news;
     }
 
     /// Below what it wants come ever deeper discharges, with which it helps out before a room has to suffer.
-    pub(super) fn offer_by_watts(&self, situation: &Situation, percent: f64) -> emergency::Proposal {
+    pub(super) fn offer_by_watts(&self, situation: &Situation, percent: Percent) -> emergency::Proposal {
         let wanted = self.wanted(situation, percent);
-        let floor = if situation.balance.is_some() { EDGE_PERCENT } else { 100.0 };
+        let floor = if situation.balance.is_some() { EDGE_PERCENT } else { Percent::ALL };
         let deepest = self.deepest(percent, floor).min(wanted);
         let spare = if percent > self.floor() { DISCHARGING_COSTS } else { RESERVE_COSTS };
         let satisfaction = |power: Watts| {
@@ -113,7 +114,7 @@ impl Battery {
     }
 
     /// The action and the reason.
-    pub(super) fn words_by_watts(&self, situation: &Situation, percent: f64) -> (Doing, Reason) {
+    pub(super) fn words_by_watts(&self, situation: &Situation, percent: Percent) -> (Doing, Reason) {
         let trade = situation.planned().map_or(Watts::ZERO, |(plan, slot)| plan.setpoints.grid_w[slot]);
         match situation.granted.unwrap_or_default().get().signum() {
             1 if situation.is_boosted() => (Doing::Charging, Reason::Boosted),

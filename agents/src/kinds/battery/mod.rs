@@ -18,16 +18,19 @@ use super::echo::{Echo, Rest};
 use crate::equipment::{
     Behaviour, Description, Reaction, Situation, Traits, doing, expectation, must_run, offer_of, storing,
 };
+use crate::percent::Percent;
 use crate::phrases::Reason;
 use crate::savings::Baseline;
 
 /// A plan that trades less than this with the grid means to trade nothing.
 const BALANCED: Watts = Watts::new(50);
 /// It is never run quite empty or quite full, where it would stop by itself without warning.
-const EDGE_PERCENT: f64 = 1.0;
-const FULL_PERCENT: f64 = 100.0 - EDGE_PERCENT / 2.0;
+const EDGE_PERCENT: Percent = Percent(1.0);
+/// It tapers off towards a bound, so this close counts as there.
+const NEARLY: Percent = Percent(EDGE_PERCENT.0 / 2.0);
+const FULL_PERCENT: Percent = Percent(Percent::ALL.0 - NEARLY.0);
 /// A charge this far from the plan's is worth a new plan.
-const OFF_PLAN_PERCENT: f64 = 8.0;
+const OFF_PLAN_PERCENT: Percent = Percent(8.0);
 /// In euros for each kWh delivered. Lithium iron phosphate cells age more by the years than by their cycles, so this
 /// is well below their price divided by their cycles.
 const USUAL_WEAR: f64 = 0.02;
@@ -64,11 +67,11 @@ fn planned_need(situation: &Situation, slot: &Slot) -> Option<Watts> {
 struct Battery {
     settings: Settings,
     /// The last reading, carried on by what has flowed since.
-    percent: Option<f64>,
+    percent: Option<Percent>,
     /// Whether the last proposal knew the charge, and what the house needs.
     proposed: Option<(bool, bool)>,
     /// For one that is only watched: its charge at the end of each slot.
-    predicted: Vec<(Timestamp, f64)>,
+    predicted: Vec<(Timestamp, Percent)>,
     echo: Echo,
     charging: Shortfall,
     delivering: Shortfall,
@@ -98,28 +101,28 @@ impl Battery {
         (per_kwh * one_way, per_kwh / one_way)
     }
 
-    fn after(&self, percent: f64, kwh: f64) -> f64 {
+    fn after(&self, percent: Percent, kwh: f64) -> Percent {
         let (gain, loss) = self.effects();
-        (percent + kwh * if kwh > 0.0 { gain } else { loss }).clamp(0.0, 100.0)
+        Percent((percent.0 + kwh * if kwh > 0.0 { gain } else { loss }).clamp(0.0, Percent::ALL.0))
     }
 
-    fn floor(&self) -> f64 {
+    fn floor(&self) -> Percent {
         self.settings.reserve_percent.max(EDGE_PERCENT)
     }
 
-    fn most_in(&self, percent: f64) -> Watts {
+    fn most_in(&self, percent: Percent) -> Watts {
         self.charging.most_at(percent).unwrap_or(self.settings.power_w)
     }
 
-    fn most_out(&self, percent: f64) -> Watts {
+    fn most_out(&self, percent: Percent) -> Watts {
         self.delivering.most_at(-percent).unwrap_or(self.settings.power_w)
     }
 
-    fn known(&self, situation: &Situation) -> Option<f64> {
-        self.percent.filter(|_| situation.charge().trusted().is_some())
+    fn known(&self, situation: &Situation) -> Option<Percent> {
+        self.percent.filter(|_| situation.charge().is_some())
     }
 
-    fn store(&self, situation: &Situation, slots: &[Slot], percent: f64) -> Store {
+    fn store(&self, situation: &Situation, slots: &[Slot], percent: Percent) -> Store {
         let ((gain, loss), rating) = (self.effects(), situation.rating);
         let wear = self.settings.wear_per_kwh.unwrap_or(Price(USUAL_WEAR * situation.home.euro().0));
         // Where it stops altogether, the level's bounds say so.
@@ -136,26 +139,26 @@ impl Battery {
         // What is left is worth what the next cheap hour would ask to replace it.
         let cheapest = slots.iter().map(|slot| slot.import.0).fold(f64::INFINITY, f64::min);
         Store {
-            levels: vec![percent],
+            levels: vec![percent.0],
             unit: "%".into(),
             flows: vec![
                 StoreFlow { on_off: by_mode, ..charging },
                 StoreFlow { cost_per_kwh: Some(wear), ..delivering },
             ],
-            min: Some(self.delivering.stops_at().map_or(0.0, |percent| -percent).max(self.floor())),
-            max: Some(self.charging.stops_at().unwrap_or(100.0).min(FULL_PERCENT)),
+            min: Some(self.delivering.stops_at().map_or(Percent::ZERO, |percent| -percent).max(self.floor()).0),
+            max: Some(self.charging.stops_at().unwrap_or(Percent::ALL).min(FULL_PERCENT).0),
             end_value: vec![Money(KEPT_SHARE * (cheapest - wear.0).max(0.0) / loss)],
             ..Store::default()
         }
     }
 
     /// Left to itself, it stores any surplus and covers any need.
-    fn predict(&mut self, situation: &Situation, slots: &[Slot], mut percent: f64) -> Vec<Watts> {
+    fn predict(&mut self, situation: &Situation, slots: &[Slot], mut percent: Percent) -> Vec<Watts> {
         let ((gain, loss), rating) = (self.effects(), situation.rating);
         let mut power_w = Vec::new();
         for slot in slots {
-            let most_in = Watts::from_kw((100.0 - percent) / gain / slot.hours()).clamp(Watts::ZERO, rating);
-            let most_out = Watts::from_kw((percent - self.floor()) / loss / slot.hours()).clamp(Watts::ZERO, rating);
+            let most_in = Watts::from_kw((Percent::ALL - percent).0 / gain / slot.hours()).clamp(Watts::ZERO, rating);
+            let most_out = Watts::from_kw((percent - self.floor()).0 / loss / slot.hours()).clamp(Watts::ZERO, rating);
             let power = (-planned_need(situation, slot).unwrap_or_default()).clamp(-most_out, most_in);
             percent = self.after(percent, power.kw() * slot.hours());
             self.predicted.push((slot.end, percent));
@@ -164,15 +167,15 @@ impl Battery {
         power_w
     }
 
-    fn idle_words(&self, percent: f64, otherwise: Reason) -> (Doing, Reason) {
+    fn idle_words(&self, percent: Percent, otherwise: Reason) -> (Doing, Reason) {
         match percent {
-            _ if percent <= self.floor() + EDGE_PERCENT / 2.0 => (Doing::Idle, Reason::AtReserve),
-            _ if percent >= 100.0 - EDGE_PERCENT => (Doing::Idle, Reason::Full),
+            _ if percent <= self.floor() + NEARLY => (Doing::Idle, Reason::AtReserve),
+            _ if percent >= Percent::ALL - EDGE_PERCENT => (Doing::Idle, Reason::Full),
             _ => (Doing::Idle, otherwise),
         }
     }
 
-    fn words_unsteered(&self, situation: &Situation, percent: f64) -> (Doing, Reason) {
+    fn words_unsteered(&self, situation: &Situation, percent: Percent) -> (Doing, Reason) {
         match situation.power().trusted() {
             Some(power) if power > BALANCED => (Doing::Charging, Reason::InverterCharges),
             Some(power) if power < -BALANCED => (Doing::Discharging, Reason::InverterCovers),
@@ -197,12 +200,12 @@ impl Behaviour for Battery {
     }
 
     fn sense(&mut self, situation: &Situation) {
-        self.percent = situation.charge().trusted().or(self.percent);
+        self.percent = situation.charge().or(self.percent);
     }
 
     fn react(&mut self, situation: &Situation, reaction: &mut Reaction) {
         let (now, known) = (situation.now.wall, self.known(situation));
-        let planned = situation.planned().and_then(|(plan, slot)| plan.level_at(slot, now));
+        let planned = situation.planned().and_then(|(plan, slot)| plan.level_at(slot, now)).map(Percent);
         let planned =
             planned.or_else(|| self.predicted.iter().find(|(end, _)| now < *end).map(|(_, percent)| *percent));
         reaction.off_plan =
@@ -252,7 +255,7 @@ impl Behaviour for Battery {
     }
 
     fn baseline(&self, situation: &Situation, _: f64) -> Baseline {
-        let above_reserve = |percent: f64| Kwh((percent - self.floor()) / 100.0 * self.settings.capacity_kwh.0);
+        let above_reserve = |percent: Percent| Kwh((percent - self.floor()).share() * self.settings.capacity_kwh.0);
         let battery = self.known(situation).map(|percent| BatteryCharge {
             stored_kwh: above_reserve(percent),
             usable_kwh: above_reserve(FULL_PERCENT),
@@ -270,9 +273,9 @@ impl Behaviour for Battery {
             Steering::None => self.words_unsteered(situation, percent),
         };
         Description {
-            level: Some(percent.round()),
+            level: Some(percent.0.round()),
             unit: "%".into(),
-            ..doing(action, reason, 100.0 * (percent / self.floor()).min(1.0))
+            ..doing(action, reason, 100.0 * (percent.0 / self.floor().0).min(1.0))
         }
     }
 }

@@ -9,6 +9,7 @@ use super::Battery;
 use crate::House;
 use crate::equipment::Behaviour;
 use crate::kinds::KindSettings;
+use crate::percent::Percent;
 
 /// # battery
 ///
@@ -34,7 +35,8 @@ pub struct Settings {
     pub(super) wear_per_kwh: Option<Price>,
     /// The plan leaves this much; only an overload may use it. If it is only watched, the inverter's own floor.
     #[serde(default)]
-    pub(super) reserve_percent: f64,
+    #[schemars(with = "f64")]
+    pub(super) reserve_percent: Percent,
 }
 
 fn usual_efficiency() -> f64 {
@@ -60,7 +62,7 @@ impl KindSettings for Settings {
         Invalid::range(self.capacity_kwh.0, "capacity_kwh", 0.1, 900.0)?;
         Invalid::range(self.efficiency, "efficiency", 0.3, 1.0)?;
         Invalid::range(self.wear_per_kwh.unwrap_or_default().0, "wear_per_kwh", 0.0, 1e4)?;
-        Invalid::range(self.reserve_percent, "reserve_percent", 0.0, 95.0)
+        Invalid::range(self.reserve_percent.0, "reserve_percent", 0.0, 95.0)
     }
 
     fn behaviour(&self, _: &Home) -> Box<dyn Behaviour> {

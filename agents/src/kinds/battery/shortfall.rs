@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use mahas_protocol::{InHours, Watts};
 
+use crate::percent::Percent;
+
 /// Smaller set-points are within an inverter's own deadband.
 const CLEAR: Watts = Watts::new(200);
 const NOISE: Watts = Watts::new(100);
@@ -17,15 +19,15 @@ const LET_GO_AFTER: Duration = Duration::from_secs(4);
 const FIRST_RETRY: Duration = Duration::from_hours(1);
 const RAREST_RETRY: Duration = Duration::from_hours(7 * 24);
 const GROWTH: f64 = 4.0;
-/// Charges this close, in percent, are the same.
-const SAME_CHARGE: f64 = 2.0;
-/// A charge that reads this many points lower has only been rounded the other way.
-const CHARGE_JITTER: f64 = 0.5;
+/// Charges this close are the same.
+const SAME_CHARGE: Percent = Percent(2.0);
+/// A charge that reads this much lower has only been rounded the other way.
+const CHARGE_JITTER: Percent = Percent(0.5);
 
 #[derive(Clone, Copy, Debug)]
 struct Found {
-    /// In percent, counted in the direction of the flow.
-    charge: f64,
+    /// Counted in the direction of the flow.
+    charge: Percent,
     most: Watts,
     hours: f64,
     hours_left: f64,
@@ -43,7 +45,7 @@ pub struct Shortfall {
 }
 
 impl Shortfall {
-    pub fn advance(&mut self, told: Watts, measured: Option<Watts>, charge: f64, hours: f64) {
+    pub fn advance(&mut self, told: Watts, measured: Option<Watts>, charge: Percent, hours: f64) {
         self.found.iter_mut().for_each(|found| found.hours_left -= hours);
         let is_raised = std::mem::replace(&mut self.told, told) < told.scaled(ENOUGH);
         self.steady_hours = if is_raised { 0.0 } else { self.steady_hours + hours };
@@ -77,12 +79,12 @@ impl Shortfall {
     }
 
     /// The most that it does at this charge, if that is known to be less than its rating.
-    pub fn most_at(&self, charge: f64) -> Option<Watts> {
+    pub fn most_at(&self, charge: Percent) -> Option<Watts> {
         self.in_force().filter(|found| charge >= found.charge - CHARGE_JITTER).map(|found| found.most)
     }
 
     /// The charge at which it stops altogether.
-    pub fn stops_at(&self) -> Option<f64> {
+    pub fn stops_at(&self) -> Option<Percent> {
         self.in_force().filter(|found| found.most == Watts::ZERO).map(|found| found.charge)
     }
 }
@@ -93,7 +95,7 @@ mod tests {
 
     fn run(shortfall: &mut Shortfall, seconds: u32, told: i64, measured: impl Fn(u32) -> i64) {
         for second in 0..seconds {
-            shortfall.advance(Watts::new(told), Some(Watts::new(measured(second))), 90.0, 1.0 / 3600.0);
+            shortfall.advance(Watts::new(told), Some(Watts::new(measured(second))), Percent(90.0), 1.0 / 3600.0);
         }
     }
 
@@ -105,18 +107,18 @@ mod tests {
         run(&mut shortfall, 40, 3000, |second| if (20..30).contains(&second) { 300 } else { 3000 });
         run(&mut shortfall, 30, 300, |_| 3000);
         run(&mut shortfall, 200, 3000, |second| (300 + 50 * i64::from(second / 5 * 5)).min(3000));
-        assert_eq!(shortfall.most_at(90.0), None);
+        assert_eq!(shortfall.most_at(Percent(90.0)), None);
     }
 
     #[test]
     fn one_that_stops_is_tried_again_ever_more_rarely_and_only_at_that_charge() {
         let mut shortfall = Shortfall::default();
         run(&mut shortfall, 110, 3000, |second| if second < 100 { 3000 } else { 0 });
-        assert_eq!((shortfall.stops_at(), shortfall.most_at(85.0)), (Some(90.0), None));
+        assert_eq!((shortfall.stops_at(), shortfall.most_at(Percent(85.0))), (Some(Percent(90.0)), None));
         run(&mut shortfall, 3600, 0, |_| 0);
         assert_eq!(shortfall.stops_at(), None);
         run(&mut shortfall, 90, 3000, |_| 0);
         run(&mut shortfall, 3 * 3600, 0, |_| 0);
-        assert_eq!(shortfall.most_at(91.0), Some(Watts::ZERO));
+        assert_eq!(shortfall.most_at(Percent(91.0)), Some(Watts::ZERO));
     }
 }

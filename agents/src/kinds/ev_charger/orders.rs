@@ -9,6 +9,7 @@ use mahas_protocol::{Context, Fixed, InHours, Kwh, Memory, Phrased};
 
 use super::car::Car;
 use crate::equipment::{Situation, progress};
+use crate::percent::Percent;
 use crate::phrases::Reason;
 
 /// Less than this is a handshake with the car, and no charge.
@@ -18,7 +19,8 @@ const COUNTING_ERROR_KWH: Kwh = Kwh(0.2);
 const COUNTING_ERROR_SHARE: f64 = 0.02;
 /// An order without a deadline waits this long for a car that has stopped.
 const LONGEST_PAUSE: Duration = Duration::from_hours(2);
-const FULL_PERCENT: f64 = 99.0;
+/// Some cars never say 100.
+const FULL_PERCENT: Percent = Percent(99.0);
 /// Progress is told in steps of this, since each is a write to disk.
 const TOLD_PERCENT: f64 = 5.0;
 
@@ -66,7 +68,13 @@ impl Orders {
     }
 
     /// Ends the first order if it is met or cannot be any more, and says whether it did.
-    pub fn close_first(&mut self, situation: &Situation, car: &Car, percent: Option<f64>, surplus_only: bool) -> bool {
+    pub fn close_first(
+        &mut self,
+        situation: &Situation,
+        car: &Car,
+        percent: Option<Percent>,
+        surplus_only: bool,
+    ) -> bool {
         let Some(&order) = self.open(situation).first() else { return false };
         let (number, given, missing) = (order.number, Kwh(self.delivered(order)), self.missing(order));
         let overdue = order.terms.finish_by.is_some_and(|by| by < situation.now.wall);

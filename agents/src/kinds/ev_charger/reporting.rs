@@ -21,7 +21,7 @@ impl Charger {
             None => Reason::ToGo { energy },
         };
         match self.stay.percent {
-            Some(percent) => Reason::FromCharge { task: Box::new(to_go), percent: Fixed(percent) },
+            Some(percent) => Reason::FromCharge { task: Box::new(to_go), percent: Fixed(percent.0) },
             None => to_go,
         }
     }

@@ -10,6 +10,7 @@ use crate::House;
 use crate::equipment::Behaviour;
 use crate::kinds::{KindSettings, check_least_power, load, needs_actuator};
 use crate::overrides::Preferences;
+use crate::percent::Percent;
 
 /// No car takes more.
 pub const LARGEST_KWH: Kwh = Kwh(250.0);
@@ -48,7 +49,8 @@ pub struct Settings {
     pub(super) minimum_kwh: Kwh,
     /// Charged at once, whatever the price.
     #[serde(default)]
-    pub(super) minimum_percent: f64,
+    #[schemars(with = "f64")]
+    pub(super) minimum_percent: Percent,
     /// The car's. A percentage needs it, and a `sensor` in `%`.
     pub(super) capacity_kwh: Option<Kwh>,
 }
@@ -65,7 +67,8 @@ pub struct Departure {
     /// Counts from plugging in or from the departure before, whichever is later.
     pub energy_kwh: Option<Kwh>,
     /// Holds once the car has told its charge. Until then `energy_kwh` does, or an arrival with 30 %.
-    pub percent: Option<f64>,
+    #[schemars(with = "Option<f64>")]
+    pub percent: Option<Percent>,
 }
 
 impl Departure {
@@ -73,13 +76,13 @@ impl Departure {
         let has_amount = self.energy_kwh.is_some() || self.percent.is_some();
         Invalid::unless(has_amount, "", "a departure needs energy_kwh or percent")?;
         self.energy_kwh.map_or(Ok(()), |energy| Invalid::range(energy.0, "energy_kwh", 0.1, LARGEST_KWH.0))?;
-        self.percent.map_or(Ok(()), |percent| Invalid::range(percent, "percent", 1.0, 100.0))
+        self.percent.map_or(Ok(()), |percent| Invalid::range(percent.0, "percent", 1.0, 100.0))
     }
 }
 
 impl Settings {
     pub(super) fn goes_by_percent(&self) -> bool {
-        self.minimum_percent > 0.0 || self.departures.iter().any(|departure| departure.percent.is_some())
+        self.minimum_percent > Percent::ZERO || self.departures.iter().any(|departure| departure.percent.is_some())
     }
 }
 
@@ -99,7 +102,7 @@ impl KindSettings for Settings {
             departure.check().map_err(|fault| fault.under(&["departures", &index.to_string()]))?;
         }
         Invalid::range(self.minimum_kwh.0, "minimum_kwh", 0.0, LARGEST_KWH.0)?;
-        Invalid::range(self.minimum_percent, "minimum_percent", 0.0, 100.0)?;
+        Invalid::range(self.minimum_percent.0, "minimum_percent", 0.0, 100.0)?;
         self.capacity_kwh.map_or(Ok(()), |capacity| Invalid::range(capacity.0, "capacity_kwh", 1.0, LARGEST_KWH.0))?;
         let knows_percent = !self.goes_by_percent() || self.capacity_kwh.is_some() && roles.sensor;
         Invalid::unless(knows_percent, "capacity_kwh", "a percentage needs the car's capacity_kwh and a sensor in %")

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::{Departure, Settings};
 use crate::equipment::Situation;
+use crate::percent::Percent;
 
 /// Of the energy from the wall, this share reaches the car's battery.
 const EFFICIENCY: f64 = 0.9;
 /// A car whose charge is not known is taken to arrive with this.
-const ARRIVAL_PERCENT: f64 = 30.0;
+const ARRIVAL_PERCENT: Percent = Percent(30.0);
 /// A charge that is this close to its target is not worth a start.
 const CLOSE_ENOUGH_KWH: Kwh = Kwh(0.3);
 /// Finding the next departure is slow, and only a clock that is set changes it meanwhile.
@@ -26,9 +27,9 @@ pub struct Stay {
     pub kwh_for_departure: f64,
     leaves: Option<Timestamp>,
     /// The last charge that the car told. Its maker's server may repeat that for an hour.
-    reported: Option<f64>,
+    reported: Option<Percent>,
     /// The same, carried on by what has flowed since.
-    pub percent: Option<f64>,
+    pub percent: Option<Percent>,
     /// With the time at which it was looked up.
     #[serde(skip)]
     departure: Option<(Departure, Timestamp)>,
@@ -46,7 +47,7 @@ impl Stay {
         self.kwh += kwh;
         self.kwh_for_departure += kwh;
         let gained = settings.capacity_kwh.map_or(0.0, |capacity| 100.0 * EFFICIENCY * kwh / capacity.0);
-        self.percent = self.percent.map(|percent| (percent + gained).min(100.0));
+        self.percent = self.percent.map(|percent| (percent + Percent(gained)).min(Percent::ALL));
     }
 
     pub fn follow(&mut self, settings: &Settings, situation: &Situation) -> Option<Turn> {
@@ -62,7 +63,7 @@ impl Stay {
             (*self, turn) = (Self::default(), Some(Turn::PluggedIn));
         }
         self.plugged_in = plugged_in;
-        if let Some(percent) = situation.charge().trusted().filter(|&percent| self.reported != Some(percent)) {
+        if let Some(percent) = situation.charge().filter(|&percent| self.reported != Some(percent)) {
             (self.reported, self.percent) = (Some(percent), Some(percent));
         }
         if self.departure.is_none_or(|(_, looked)| now.duration_since(looked).abs() > LOOK_AGAIN) {
@@ -75,8 +76,8 @@ impl Stay {
     }
 
     /// From the wall. `None` while the charge is not known.
-    fn kwh_to(&self, settings: &Settings, target: f64, is_charging: bool) -> Option<f64> {
-        let kwh = (target - self.percent?) / 100.0 * settings.capacity_kwh?.0 / EFFICIENCY;
+    fn kwh_to(&self, settings: &Settings, target: Percent, is_charging: bool) -> Option<f64> {
+        let kwh = (target - self.percent?).share() * settings.capacity_kwh?.0 / EFFICIENCY;
         Some(if is_charging || kwh > CLOSE_ENOUGH_KWH.0 { kwh } else { 0.0 })
     }
 
@@ -94,7 +95,7 @@ impl Stay {
     /// When it leaves, and the kWh that it still needs for that, which may be none.
     pub fn departure(&self, settings: &Settings, is_charging: bool) -> Option<(Timestamp, f64)> {
         let ((departure, _), leaves) = self.departure.zip(self.leaves)?;
-        let guess = || Some((departure.percent? - ARRIVAL_PERCENT) / 100.0 * settings.capacity_kwh?.0 / EFFICIENCY);
+        let guess = || Some((departure.percent? - ARRIVAL_PERCENT).share() * settings.capacity_kwh?.0 / EFFICIENCY);
         let by_energy = || Some(departure.energy_kwh.map(|energy| energy.0).or_else(guess)? - self.kwh_for_departure);
         let kwh = departure.percent.and_then(|target| self.kwh_to(settings, target, is_charging)).or_else(by_energy)?;
         Some((leaves, kwh.max(0.0)))

@@ -29,6 +29,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
 pub(crate) use self::keys::Mqtt;
+use crate::amperes::Amperes;
 use crate::device::{Device, Keys, Quantity, Role, TimerChoice, Unit};
 use crate::payload;
 use crate::phrases::Advice;
@@ -53,8 +54,6 @@ pub(crate) const DIALECTS: &[&Entry] = &[
 ];
 
 const HOME_ASSISTANT_DISCOVERY: &str = "homeassistant/#";
-/// IEC 61851 cannot signal less to a car.
-pub(crate) const LEAST_CHARGING_AMPERES: f64 = 6.0;
 
 /// What is known of a dialect before any device speaks it.
 pub(crate) struct Entry {
@@ -119,7 +118,7 @@ impl Entry {
         Self {
             roles,
             always_meters: true,
-            least_setpoint: LEAST_CHARGING_AMPERES,
+            least_setpoint: Amperes::LEAST_CHARGING.0,
             can_switch_phases: true,
             check: check_charger,
             ..Self::new(name, open)

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::settings::Key;
 use super::steering::{Kind, Profile, Purpose};
+use crate::amperes::Amperes;
 use crate::payload::json_number;
 
 /// A schedule that began this long ago has begun by any charger's clock, even one that is set to local time.
@@ -38,7 +39,7 @@ fn call(call: &'static str, payload: Value) -> Call {
 /// A limit as the charger takes it.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Rate {
-    Amperes(f64),
+    Amperes(Amperes),
     Watts { watts: f64, phases: u8 },
 }
 
@@ -94,8 +95,9 @@ impl Calls {
     pub fn set_profile(&self, profile: &Profile, rate: Rate, transaction: Option<&Value>) -> Call {
         let Profile { id, form, level, valid_for, .. } = *profile;
         let (unit, period) = match rate {
+            // OCPP takes one decimal. It is rounded down, but not for a float's error.
             Rate::Amperes(amperes) => {
-                ("A", json!({ "startPeriod": 0, "limit": json_number((amperes * 10.0 + 1e-6).floor() / 10.0) }))
+                ("A", json!({ "startPeriod": 0, "limit": json_number((amperes.0 * 10.0 + 1e-6).floor() / 10.0) }))
             }
             Rate::Watts { watts, phases } => {
                 ("W", json!({ "startPeriod": 0, "limit": json_number(watts.floor()), "numberPhases": phases }))

@@ -16,13 +16,12 @@ use serde::Deserialize;
 use self::steering::Purpose;
 use self::wallbox::Wallbox;
 use super::Entry;
+use crate::amperes::Amperes;
 use crate::device::{Device, Keys, Role, Unit};
-use crate::dialect::{Dialect, LEAST_CHARGING_AMPERES, Setup};
+use crate::dialect::{Dialect, Setup};
 
 pub(super) const ENTRY: Entry = Entry::of::<Charger>("ocpp", |table| table.contains_key("charger"));
 
-/// IEC 61851 cannot signal more to a car.
-const MOST_AMPERES: f64 = 80.0;
 const CONNECTORS: RangeInclusive<u8> = 1..=16;
 
 /// # An OCPP charger
@@ -41,7 +40,8 @@ struct Charger {
     connector: Option<u8>,
     /// What it may draw once mahas is gone: 0, or 6 to 80. **Set 0 if the default of 6 is too much for a house that
     /// nobody looks after.**
-    safe_a: Option<f64>,
+    #[schemars(with = "Option<f64>")]
+    safe_a: Option<Amperes>,
     /// The only kind of charging profile to use. Default: found by trying.
     purpose: Option<Purpose>,
     /// For a charger that starts no transaction by itself. Any car that is plugged in may then charge.
@@ -73,8 +73,9 @@ impl Keys for Charger {
         ])?;
         let problem = format_args!("connectors count from 1 to {}", CONNECTORS.end());
         Invalid::unless(CONNECTORS.contains(&self.connector()), "connector", problem)?;
-        let is_possible = |amperes| amperes == 0.0 || (LEAST_CHARGING_AMPERES..=MOST_AMPERES).contains(&amperes);
-        let problem = format_args!("safe_a is 0, or from {LEAST_CHARGING_AMPERES} to {MOST_AMPERES}");
+        let (least, most) = (Amperes::LEAST_CHARGING, Amperes::MOST_CHARGING);
+        let is_possible = |amperes| amperes == Amperes::ZERO || (least..=most).contains(&amperes);
+        let problem = format_args!("safe_a is 0, or from {} to {}", least.0, most.0);
         Invalid::unless(self.safe_a.is_none_or(is_possible), "safe_a", problem)?;
         Invalid::unless(!device.invert, "invert", "a charger has nothing to invert")?;
         let problem = "leave the unit out: the charger is asked whether it takes amperes or watts";
@@ -103,7 +104,7 @@ impl Keys for Charger {
     }
 
     fn least_setpoint(&self) -> f64 {
-        LEAST_CHARGING_AMPERES
+        Amperes::LEAST_CHARGING.0
     }
 
     fn has_timer(&self) -> bool {

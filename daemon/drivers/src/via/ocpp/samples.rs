@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::amperes::Amperes;
 use crate::device::{Device, Quantity};
 use crate::payload::number;
 use crate::report::Report;
@@ -30,8 +31,8 @@ impl Measurand {
 pub(super) struct Sample {
     pub watts: Option<f64>,
     /// On the phase that carries most.
-    pub amperes: Option<f64>,
-    pub offered: Option<f64>,
+    pub amperes: Option<Amperes>,
+    pub offered: Option<Amperes>,
     phase_watts: [Option<f64>; 3],
     kwh: Option<f64>,
     charge: Option<f64>,
@@ -72,8 +73,8 @@ impl Sample {
         let measured = power.whole.into_iter().chain(power.sum()).reduce(f64::max);
         Self {
             watts: measured.or(by_current.sum()).or(by_current.whole),
-            amperes: current.highest(),
-            offered: offered.highest(),
+            amperes: current.highest().map(Amperes),
+            offered: offered.highest().map(Amperes),
             phase_watts: std::array::from_fn(|phase| power.phases[phase].or(by_current.phases[phase])),
             kwh: energy.whole.or(energy.sum()).map(|watt_hours| watt_hours / 1000.0),
             // It says 0 for a car that does not tell.

@@ -12,11 +12,12 @@ use serde::{Deserialize, Serialize};
 
 use self::Kind::{Absolute, Relative};
 use super::samples::Sample;
+use crate::amperes::Amperes;
 
 /// A car has 5 s to follow, and then the charger must measure it.
 const TIME_TO_OBEY: Duration = Duration::from_secs(20);
 /// What cars and meters are out by.
-const TOLERANCE_A: f64 = 1.5;
+const TOLERANCE_A: Amperes = Amperes(1.5);
 /// A limit is taken to have run out this much early, since that is seen only at a poll.
 const EARLY: Duration = Duration::from_secs(10);
 
@@ -74,7 +75,7 @@ pub(super) struct Profile {
     pub id: u8,
     pub form: Form,
     pub level: u32,
-    pub amperes: f64,
+    pub amperes: Amperes,
     pub valid_for: Option<Duration>,
 }
 
@@ -104,7 +105,7 @@ struct Accepted {
 
 pub(super) struct Steering {
     connector: u8,
-    safe_a: f64,
+    safe_a: Amperes,
     deadman: Duration,
     only: Option<Purpose>,
     safe: Safe,
@@ -114,7 +115,7 @@ pub(super) struct Steering {
 }
 
 impl Steering {
-    pub fn new(connector: u8, safe_a: f64, deadman: Duration, only: Option<Purpose>) -> Self {
+    pub fn new(connector: u8, safe_a: Amperes, deadman: Duration, only: Option<Purpose>) -> Self {
         let (rejected, ignored) = (Vec::new(), Vec::new());
         Self { connector, safe_a, deadman, only, safe: Safe::Due(0), rejected, ignored, accepted: None }
     }
@@ -174,7 +175,7 @@ impl Steering {
     }
 
     /// `None` if every form has failed. The next call then begins with the first again.
-    pub fn limit_profile(&mut self, amperes: f64, now: Circumstances) -> Option<Profile> {
+    pub fn limit_profile(&mut self, amperes: Amperes, now: Circumstances) -> Option<Profile> {
         let suits = |form: &&Form| match form.purpose {
             _ if self.rejected.contains(form) || self.ignored.contains(form) => false,
             _ if form.is_for_all && now.has_neighbours => false,
@@ -216,15 +217,15 @@ impl Steering {
         Some(self.accepted?.profile.valid_for? / 3)
     }
 
-    /// Says whether the limit has turned out to have no effect. `drawn` is in amperes.
-    pub fn check(&mut self, now: Instant, drawn: f64, sample: &Sample) -> bool {
+    /// Says whether the limit has turned out to have no effect.
+    pub fn check(&mut self, now: Instant, drawn: Amperes, sample: &Sample) -> bool {
         let Some(Accepted { profile, .. }) = self.accepted.filter(|accepted| now - accepted.since >= TIME_TO_OBEY)
         else {
             return false;
         };
         let is_above = drawn > profile.amperes + TOLERANCE_A;
         let is_held_down = self.is_safe()
-            && self.safe_a > 0.0
+            && self.safe_a > Amperes::ZERO
             && profile.amperes > self.safe_a + TOLERANCE_A
             && sample.offered == Some(self.safe_a);
         if (is_above || is_held_down) && !self.ignored.contains(&profile.form) {
@@ -234,14 +235,14 @@ impl Steering {
     }
 
     /// The most that its profiles allow. `is_vacant` says that it had no car when it last spoke.
-    pub fn in_force(&self, now: Instant, is_vacant: bool) -> f64 {
+    pub fn in_force(&self, now: Instant, is_vacant: bool) -> Amperes {
         match self.accepted {
             Some(Accepted { profile, renewed_at, .. }) => {
                 let has_run_out = profile.valid_for.is_some_and(|time| now + EARLY >= renewed_at + time);
                 if has_run_out { profile.amperes.max(self.safe_a) } else { profile.amperes }
             }
             None if is_vacant && self.is_safe() => self.safe_a,
-            None => f64::INFINITY,
+            None => Amperes::UNLIMITED,
         }
     }
 }

@@ -13,8 +13,9 @@ use super::connector::{Activity, Connector};
 use super::samples::Sample;
 use super::settings::{Key, Settings};
 use super::steering::{Circumstances, Kind, Profile, Steering};
+use crate::amperes::Amperes;
 use crate::device::Quantity;
-use crate::dialect::{Dialect, LEAST_CHARGING_AMPERES, Setup};
+use crate::dialect::{Dialect, Setup};
 use crate::payload::clipped;
 use crate::report::Report;
 use crate::timing::ROUND_TRIP;
@@ -70,7 +71,7 @@ pub(super) struct Wallbox {
     connector: Connector,
     steering: Steering,
     /// `None` while it is only watched.
-    wanted: Option<f64>,
+    wanted: Option<Amperes>,
     is_limit_due: bool,
     /// Its answer to the last profile that it did not take.
     objection: String,
@@ -87,7 +88,7 @@ pub(super) struct Wallbox {
 
 impl Wallbox {
     pub fn new(keys: &Charger, setup: &Setup<()>) -> Self {
-        let safe_a = keys.safe_a.unwrap_or(LEAST_CHARGING_AMPERES);
+        let safe_a = keys.safe_a.unwrap_or(Amperes::LEAST_CHARGING);
         Self {
             route: setup.route(&keys.charger),
             name: setup.address(),
@@ -137,7 +138,8 @@ impl Wallbox {
     /// Nothing can draw, and the charger needs no limit until that changes.
     fn is_idle(&self) -> bool {
         let Connector { activity, transaction, .. } = &self.connector;
-        let is_held = self.is_stopped && self.wanted == Some(0.0) && activity.is_at_rest() && transaction.is_none();
+        let is_held =
+            self.is_stopped && self.wanted == Some(Amperes::ZERO) && activity.is_at_rest() && transaction.is_none();
         self.session.is_some() && (is_held || *activity == Activity::Vacant && self.steering.is_safe())
     }
 
@@ -145,7 +147,7 @@ impl Wallbox {
         let device = &self.connector.device;
         let phases = device.phases.unwrap_or(1);
         let rate = match self.settings.takes_only_watts() {
-            true => Rate::Watts { watts: device.normalize(profile.amperes), phases },
+            true => Rate::Watts { watts: device.normalize(profile.amperes.0), phases },
             false => Rate::Amperes(profile.amperes),
         };
         let transaction = self.connector.transaction.clone();
@@ -175,7 +177,7 @@ impl Wallbox {
         }
     }
 
-    fn send_limit(&mut self, amperes: f64) {
+    fn send_limit(&mut self, amperes: Amperes) {
         if self.is_idle() {
             self.verdict = Some(Ok(()));
             return;
@@ -193,7 +195,7 @@ impl Wallbox {
         }
         self.verdict = Some(Err(format!("no form of charging profile works; the last: {}", self.objection)));
         // One that takes no profile at all could not be started again within a grant.
-        let may_stop = amperes == 0.0 && self.steering.takes_profiles();
+        let may_stop = amperes == Amperes::ZERO && self.steering.takes_profiles();
         if let Some(transaction) = self.connector.transaction.clone().filter(|_| may_stop) {
             self.send(Errand::Stop, |calls| calls.stop(&transaction));
         }
@@ -204,8 +206,9 @@ impl Wallbox {
         let Connector { activity, transaction, .. } = &self.connector;
         let is_waiting = *activity == Activity::Waiting || *activity == Activity::Occupied && transaction.is_none();
         let awaits_start = (self.remote_start || self.is_stopped) && is_waiting;
-        let has_limit =
-            self.wanted.is_some_and(|wanted| wanted > 0.0 && self.steering.in_force(self.now, false) <= wanted);
+        let has_limit = self
+            .wanted
+            .is_some_and(|wanted| wanted > Amperes::ZERO && self.steering.in_force(self.now, false) <= wanted);
         if awaits_start && has_limit && std::mem::take(&mut self.is_start_due) {
             self.send(Errand::Start, Calls::start);
         } else if !std::mem::replace(&mut session.has_asked_status, true) {
@@ -283,7 +286,7 @@ impl Wallbox {
     fn hear_sample(&mut self, sample: &Sample) {
         let Some(watts) = sample.watts else { return };
         self.sampled = Some((watts, self.now));
-        let by_power = watts / self.connector.device.normalize(1.0);
+        let by_power = Amperes(watts / self.connector.device.normalize(1.0));
         let drawn = sample.amperes.filter(|_| !self.settings.takes_only_watts()).unwrap_or(by_power);
         let is_settled = self.wanted.is_some() && self.last_open_limit().is_none() && watts > RESTING_POWER.as_f64();
         if is_settled && self.steering.check(self.now, drawn, sample) {
@@ -360,7 +363,7 @@ impl Wallbox {
     }
 
     /// Nothing while an answer is on its way.
-    fn shown(&self) -> Option<f64> {
+    fn shown(&self) -> Option<Amperes> {
         let is_pending = self.session.is_some() && (self.is_limit_due || self.last_open_limit().is_some());
         let wanted = self.wanted.filter(|_| !is_pending)?;
         let is_vacant = self.connector.activity == Activity::Vacant;
@@ -379,7 +382,7 @@ impl Dialect for Wallbox {
         let report = self.hear(heard);
         self.advance();
         let report = report?;
-        Some(Report { verdict: self.verdict.take(), setpoint: self.shown(), ..report })
+        Some(Report { verdict: self.verdict.take(), setpoint: self.shown().map(|amperes| amperes.0), ..report })
     }
 
     fn greet(&mut self) -> Vec<Message> {
@@ -406,7 +409,7 @@ impl Dialect for Wallbox {
     }
 
     fn set(&mut self, amperes: f64) -> Vec<Message> {
-        self.is_start_due |= self.wanted.replace(amperes).is_none_or(|before| before == 0.0);
+        self.is_start_due |= self.wanted.replace(Amperes(amperes)).is_none_or(|before| before == Amperes::ZERO);
         self.is_limit_due = true;
         self.advance();
         // With no call to answer, the poll brings the report.
