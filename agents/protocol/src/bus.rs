@@ -5,12 +5,10 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Action, Context, Instant, Memory, Message, Node, Now, matches};
+use crate::{Action, Context, Instant, LEAST_TICK, Memory, Message, Node, Now, matches};
 
 /// Keeps the cache of routes small when a recording has endless distinct topics.
 const MOST_CACHED_ROUTES: usize = 50_000;
-/// Too short for any node's timing to notice.
-const LEAST_TICK: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeIndex(usize);

@@ -42,11 +42,11 @@ pub use home::Home;
 pub use id::AgentId;
 pub use invalid::Invalid;
 pub use message::{BadMessage, ErrorReport, Message, Validate};
-pub use node::{Action, Context, Job, JobResult, Memory, Node};
+pub use node::{Action, Context, Job, JobResult, LEAST_TICK, Memory, Node};
 pub use phrase::{
     Amount, Argument, Clauses, Clock, Day, Doing, Doubt, Fixed, Phrase, Phrased, Phrases, Say, Weekday, When, Words,
 };
-pub use reading::{Patience, Reading, Trust};
+pub use reading::{Patience, Reading, SAME_BURST, Trust};
 pub use schedule::{ClockTime, Days, Window};
 pub use sun::Sun;
 pub use time::{InHours, Instant, Now, earliest, hours_between};

@@ -1,10 +1,14 @@
 use std::any::Any;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{BadMessage, ErrorReport, Instant, Message, Now, Phrased, Say, Topic, Words};
+
+/// By which a runtime puts off a deadline that a node has left in the past. Too short for any node's timing to notice.
+pub const LEAST_TICK: Duration = Duration::from_millis(1);
 
 /// A state machine: a message or the time goes in, messages and the next deadline come out.
 ///

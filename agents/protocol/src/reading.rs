@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::{Doubt, Instant};
 
 /// Reports closer than this are parts of one, and say nothing of the rhythm.
-const SAME_BURST: Duration = Duration::from_millis(500);
+pub const SAME_BURST: Duration = Duration::from_millis(500);
 /// Enough for a median that one outage does not move, and few enough to follow a new rhythm soon.
 const GAPS_KEPT: usize = 5;
 /// A source may miss one report, and be late with the next.

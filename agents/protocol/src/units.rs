@@ -50,6 +50,13 @@ impl Watts {
     pub fn scaled(self, factor: f64) -> Self {
         Self::from_f64(self.as_f64() * factor)
     }
+
+    /// For a connection with this limit. A meter that reads more is wrong.
+    pub fn largest_overload(self) -> Self {
+        /// A fuse would have blown at this many times its limit.
+        const IMPOSSIBLE_LIMITS: f64 = 3.0;
+        self.scaled(IMPOSSIBLE_LIMITS)
+    }
 }
 
 impl TryFrom<f64> for Watts {

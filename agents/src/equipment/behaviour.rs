@@ -18,6 +18,8 @@ use crate::savings::Baseline;
 
 /// Variable power is offered down to this share of what is wanted. Less would be of no use.
 pub const LEAST_SHARE: f64 = 0.1;
+/// A plan that trades less than this with the grid means to trade nothing.
+pub const BALANCED: Watts = Watts::new(50);
 
 /// The fixed facts of a kind.
 #[derive(Clone, Copy, Debug)]

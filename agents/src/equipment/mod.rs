@@ -32,8 +32,8 @@ use mahas_protocol::{
 
 pub use self::bands::{Bands, HEAD_START};
 pub use self::behaviour::{
-    Behaviour, Description, LEAST_SHARE, Reaction, Traits, doing, expectation, ladder, must_run, offer_of, progress,
-    storing, with_trouble,
+    BALANCED, Behaviour, Description, LEAST_SHARE, Reaction, Traits, doing, expectation, ladder, must_run, offer_of,
+    progress, storing, with_trouble,
 };
 pub use self::habit::Habit;
 pub use self::plan::{AcceptedPlan, CATCH_UP_TIME, FLAT_OUT, NEARLY};

@@ -100,6 +100,12 @@ impl Situation {
     }
 
     /// In percent.
+    pub fn is_first_state_overdue(&self) -> bool {
+        /// A device that has not said by then whether it is on will not say.
+        const FOUND_WITHIN: Duration = Duration::from_secs(20);
+        self.now.steady - self.started >= FOUND_WITHIN
+    }
+
     /// While it is trusted.
     pub fn charge(&self) -> Option<Percent> {
         self.level(Quantity::Charge).trusted().map(Percent)

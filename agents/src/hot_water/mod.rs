@@ -57,6 +57,8 @@ const LONGEST_GAP: Duration = Duration::from_mins(30);
 /// Of an ordinary insulated tank of so many litres.
 const USUAL_LOSS_KW_PER_K: f64 = 0.0016;
 const USUAL_LITRES: f64 = 200.0;
+/// Whatever the plan says, a tank is heated once this share of its margin is all that is left.
+pub const LAST_MARGIN: f64 = 0.5;
 /// After so long unheated it is empty anyway.
 const LONGEST_STOP: Duration = Duration::from_hours(48);
 

@@ -19,8 +19,6 @@ use crate::overrides::Preferences;
 use crate::phrases::Reason;
 use crate::savings::Baseline;
 
-/// A device that has not said by then whether it is on is taken to be off.
-const FOUND_WITHIN: Duration = Duration::from_secs(20);
 /// A heater that is only left as it was found yields to one whose room is known to be cold.
 const AS_FOUND_WITHOUT: f64 = 80.0;
 /// Keeps frost and damp out of an empty house.
@@ -171,7 +169,7 @@ impl Room {
 
     fn note_how_it_was_found(&mut self, situation: &Situation) {
         let known = situation.device.setting.filter(|set| (set.low_w > Watts::ZERO) == (set.high_w > Watts::ZERO));
-        let overdue = situation.now.steady - situation.started >= FOUND_WITHIN;
+        let overdue = situation.is_first_state_overdue();
         self.found_on = self.found_on.or(known.map(|set| set.low_w > Watts::ZERO)).or(overdue.then_some(false));
     }
 }

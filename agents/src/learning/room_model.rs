@@ -56,6 +56,10 @@ const SWITCHING_TIME: Duration = Duration::from_mins(3);
 const UNKNOWN_HEAT_WANDER: f64 = 3.0;
 /// A reading this far off is an open door or a moved sensor, and teaches nothing about the room.
 const JUMP_K: Kelvin = Kelvin(1.5);
+/// A surprise beyond this is believed less, so that one draught does not rewrite the walls.
+const SURPRISE_SIGMAS: f64 = 3.0;
+/// No room's constants are more than about twelve times off the first guess, either way.
+const LN_FURTHEST: f64 = 2.5;
 /// Any heater that is meant for its room can hold it this far above the outside.
 const LEAST_SIZING_K: Kelvin = Kelvin(20.0);
 /// With readings this far off on average, the model is no guide.
@@ -311,6 +315,7 @@ impl RoomModel {
         let size = self.scale_kw;
         let passing = PASSING_SHARE * size * (2.0 / PASSING_TIME.in_hours()).sqrt();
         let air = if inputs.guessed { UNKNOWN_HEAT_WANDER } else { AIR_WANDER };
+        // How far each state may drift in an hour, in their order.
         let wander = [
             air,
             0.01,
@@ -344,8 +349,8 @@ impl RoomModel {
         if missed.abs() > JUMP_K.0 {
             return self.restart_at(reading);
         }
-        // A surprise beyond three sigma is believed less, so that one draught does not rewrite the walls.
-        let expected = (self.covariance[(AIR, AIR)] + noise.powi(2)).max(missed * missed / 9.0);
+        let expected =
+            (self.covariance[(AIR, AIR)] + noise.powi(2)).max(missed * missed / (SURPRISE_SIGMAS * SURPRISE_SIGMAS));
         let link = self.covariance.column(AIR).into_owned();
         self.state += link * (missed / expected);
         self.covariance -= link * link.transpose() / expected;
@@ -374,7 +379,7 @@ impl RoomModel {
     fn keep_physical(&mut self, reading: f64) {
         let (mean, _) = prior(self.scale_kw, reading);
         for index in LN_AIR_CAPACITY..=LN_LOSS {
-            self.state[index] = self.state[index].max(mean[index] - 2.5).min(mean[index] + 2.5);
+            self.state[index] = self.state[index].max(mean[index] - LN_FURTHEST).min(mean[index] + LN_FURTHEST);
         }
         for (index, least, most) in [
             (SUN_TO_MASS, 0.0, f64::MAX),

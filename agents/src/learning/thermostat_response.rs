@@ -25,8 +25,8 @@ const BACKUP_ALLOWED_BELOW_C: Celsius = Celsius(2.0);
 const STARTING_TIME: Duration = Duration::from_mins(3);
 /// From this gap a controller gives all that it will.
 const CALLING_GAP_K: Kelvin = Kelvin(0.6);
-/// Less than this share of the rating is standby.
-const RUNNING_SHARE: f64 = 0.08;
+/// Less than this share of the rating is standby, or pumps and electronics.
+pub const RUNNING_SHARE: f64 = 0.08;
 /// An offset up to this comes from a dead band. More is a probe that reads differently from the room's sensor.
 const DEAD_BAND_K: Kelvin = Kelvin(0.5);
 /// A probe on a radiator reads warm.

@@ -12,9 +12,6 @@ use crate::report::Report;
 use crate::timing::{PATIENCE, first_after};
 use crate::via::Connection;
 
-/// As a multiple of the limit. The resource agent believes no more than this either.
-const LARGEST_OVERLOAD: f64 = 3.0;
-
 pub(crate) struct DeviceLink {
     /// With what the device has told of itself.
     pub device: Device,
@@ -96,7 +93,7 @@ impl DeviceLink {
 
     /// For the meter of a connection with this limit.
     pub fn guarding(mut self, limit: Watts) -> Self {
-        self.most_power = self.most_power.max(limit.scaled(LARGEST_OVERLOAD));
+        self.most_power = self.most_power.max(limit.largest_overload());
         self
     }
 

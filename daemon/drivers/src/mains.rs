@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mahas_protocol::{AgentId, AlarmKind, Context, Instant, Message, Node};
+use mahas_protocol::{AgentId, AlarmKind, Context, Instant, Message, Node, SAME_BURST};
 
 use crate::device::Quantity;
 use crate::flood::Flood;
@@ -11,12 +11,9 @@ use crate::phrases::DeviceAlert;
 use crate::power::Reading;
 use crate::settings::Meter;
 use crate::state::{Outbox, State};
-use crate::timing::SAME_BURST;
 
 /// A meter that can be asked is asked whenever it has been quiet this long.
 const POLL: Duration = Duration::from_secs(2);
-/// A Linky cuts the supply after about this long at two and a half times the contract.
-const TOO_SLOW: Duration = Duration::from_secs(20);
 /// One long gap is only a steady load, for a meter that reports on change.
 const SLOW_GAPS: u32 = 5;
 
@@ -50,7 +47,7 @@ impl Mains {
         let Some(gap) = self.read_at.replace(now).map(|then| now - then).filter(|&gap| gap > SAME_BURST) else {
             return;
         };
-        self.slow_gaps = if gap > TOO_SLOW { self.slow_gaps.saturating_add(1) } else { 0 };
+        self.slow_gaps = if gap > Meter::TOO_SLOW { self.slow_gaps.saturating_add(1) } else { 0 };
         self.state.alarms.raise_while(AlarmKind::MeterSlow, self.slow_gaps >= SLOW_GAPS, || {
             let alert = DeviceAlert::MeterSlow { seconds: gap.as_secs() };
             match self.link.dialect.speed_advice() {

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use mahas_protocol::{Instant, Watts};
-
-use crate::timing::SAME_BURST;
+use mahas_protocol::{Instant, SAME_BURST, Watts};
 
 /// A reading is overdue after this many of the meter's longest recent gaps.
 const MISSED_REPORTS: u32 = 3;

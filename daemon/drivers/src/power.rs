@@ -10,7 +10,7 @@ use crate::report::{Flows, Report};
 /// An export this old no longer offsets an import: some meters leave it out while it is zero.
 const EXPORT_HOLDS: Duration = Duration::from_secs(12);
 /// Phases that follow a total this closely are parts of the same measurement.
-const SAME_BURST: Duration = Duration::from_secs(2);
+const PHASES_FOLLOW: Duration = Duration::from_secs(2);
 /// A total this old is not made new by news of a phase.
 const TOTAL_HOLDS: Duration = Duration::from_secs(12);
 /// A phase that carried power and has been quiet this long makes the sum doubtful.
@@ -118,7 +118,7 @@ impl Combiner {
     /// A `step` of the phases moves the total only as far as the total has not made it already.
     fn count_once(&mut self, now: Instant, step: f64, report: &Report) {
         let known = step.clamp(self.ahead.min(0.0), self.ahead.max(0.0));
-        if self.total.age(now) < Some(SAME_BURST) {
+        if self.total.age(now) < Some(PHASES_FOLLOW) {
             self.ahead -= step;
         } else {
             (self.ahead, self.since_total) = (self.ahead - known, self.since_total + step - known);

@@ -1,5 +1,7 @@
 //! What one message from a device says, whatever its dialect.
 
+use std::ops::RangeInclusive;
+
 use serde_json::Value;
 
 use mahas_protocol::Watts;
@@ -9,6 +11,12 @@ use crate::device::Quantity;
 
 /// What a DS18B20 says before its first conversion.
 const PROBE_STARTING_C: f64 = 85.0;
+/// From a hard winter to boiling water. Error values, such as -127, lie outside.
+const POSSIBLE_C: RangeInclusive<f64> = -50.0..=100.0;
+/// Sensors say 0 while they warm up, and their range ends here.
+const POSSIBLE_CO2_PPM: RangeInclusive<f64> = 100.0..=40_000.0;
+/// Full sun is little more than half of this.
+const POSSIBLE_LUX: RangeInclusive<f64> = 0.0..=200_000.0;
 
 /// Whatever is `None` was not mentioned.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -108,12 +116,11 @@ pub(crate) fn is_possible(quantity: Quantity, value: f64) -> bool {
         Quantity::Power => value.abs() <= Watts::MAX.as_f64(),
         Quantity::Energy => (0.0..1e9).contains(&value),
         Quantity::Temperature | Quantity::OutsideTemperature | Quantity::TankTemperature => {
-            (-50.0..=100.0).contains(&value) && value != PROBE_STARTING_C
+            POSSIBLE_C.contains(&value) && value != PROBE_STARTING_C
         }
         Quantity::Charge | Quantity::Humidity => (0.0..=100.0).contains(&value),
-        // Sensors say 0 while they warm up.
-        Quantity::Co2 => (100.0..=40_000.0).contains(&value),
-        Quantity::Illuminance => (0.0..=200_000.0).contains(&value),
+        Quantity::Co2 => POSSIBLE_CO2_PPM.contains(&value),
+        Quantity::Illuminance => POSSIBLE_LUX.contains(&value),
         Quantity::Occupied | Quantity::WindowOpen | Quantity::PluggedIn => true,
     }
 }

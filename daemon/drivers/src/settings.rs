@@ -332,6 +332,9 @@ impl<'de> Deserialize<'de> for Meter {
 }
 
 impl Meter {
+    /// Between readings. A Linky cuts the supply after about this long at two and a half times the contract.
+    pub const TOO_SLOW: Duration = Duration::from_secs(20);
+
     /// Names the connection's limit, so that a site larger than a home has its readings believed.
     pub fn guarding(self, limit: Watts) -> Self {
         Self { limit, ..self }

@@ -6,8 +6,6 @@ use mahas_protocol::Instant;
 pub(crate) const ROUND_TRIP: Duration = Duration::from_secs(15);
 /// How long a device may leave commands or questions unanswered before that is an alarm.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(20);
-/// Readings closer than this are parts of one.
-pub(crate) const SAME_BURST: Duration = Duration::from_millis(500);
 
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mahas_protocol::{Action, Context, Instant, JobResult, Message, Node, Topic, via};
+use mahas_protocol::{Action, Context, Instant, JobResult, LEAST_TICK, Message, Node, Topic, via};
 use mahas_store::Store;
 use mahas_transports::Allowance;
 use tokio::sync::{mpsc, oneshot};
@@ -24,8 +24,6 @@ const MOST_ERROR_REPORTS: (u32, u32) = (500, 50);
 const PLANNING_TOPICS: [&str; 2] = ["mahas/anticipation/", "mahas/forecast/"];
 /// Beyond this many, the oldest no longer waits.
 const MOST_WAITING_FOR_TURN: usize = 8;
-/// Too short for any node's timing to notice.
-const LEAST_TICK: Duration = Duration::from_millis(1);
 
 type Committing = oneshot::Receiver<Result<(), String>>;
 

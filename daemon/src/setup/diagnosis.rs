@@ -2,19 +2,15 @@
 
 use std::time::Duration;
 
-use mahas_drivers::{Found, Observation};
+use mahas_drivers::{Found, Meter, Observation};
 use mahas_protocol::Watts;
 
 use super::draft::Inline;
 
-/// A Linky cuts the supply after about this long at two and a half times the contract.
-const TOO_SLOW: Duration = Duration::from_secs(20);
 /// Enough to judge a meter's rate.
 pub const ENOUGH_READINGS: u32 = 3;
 /// No house that is lived in draws less for long.
 const IMPLAUSIBLY_LITTLE: Watts = Watts::new(20);
-/// A fuse would have blown at this many times its limit.
-const IMPOSSIBLE_LIMITS: f64 = 3.0;
 /// Meters differ, and are not read at one moment, so the mains may show a little less than the agents draw.
 const LEAST_SHOWN_SHARE: f64 = 0.8;
 
@@ -115,7 +111,7 @@ pub fn of_mains(seen: &Observation, around: &Surroundings) -> Vec<Finding> {
         let remedy = "until it reports, the house runs on a cautious guess; check its topic and login";
         return vec![Finding::problem("the limit cannot be protected without readings", remedy)];
     };
-    let sign = if most.abs().max(least.abs()) > around.limit.scaled(IMPOSSIBLE_LIMITS) {
+    let sign = if most.abs().max(least.abs()) > around.limit.largest_overload() {
         Finding::problem(format!("it reads {most}, far beyond the limit"), "check unit: these may be W and not kW")
     } else if around.may_export {
         let remedy = "switch on a kettle and run this again: the reading must rise. If it falls, flip invert";
@@ -132,11 +128,11 @@ pub fn of_mains(seen: &Observation, around: &Surroundings) -> Vec<Finding> {
         Finding::fine("it is positive when importing")
     };
     let faster = "make it report at least every 10 s; a breaker can trip within 20 s";
-    let rate = if seen.longest_gap > TOO_SLOW {
+    let rate = if seen.longest_gap > Meter::TOO_SLOW {
         Finding::problem(format!("it was silent for {} s", seen.longest_gap.as_secs()), faster)
     } else if seen.readings >= 2 {
         Finding::fine(format!("it reports at least every {:.1} s", seen.longest_gap.as_secs_f64()))
-    } else if around.listened > TOO_SLOW {
+    } else if around.listened > Meter::TOO_SLOW {
         Finding::problem(format!("{} fresh readings came in {} s", seen.readings, around.listened.as_secs()), faster)
     } else {
         Finding::warning("too few readings came to judge its rate", "use a longer --wait-s")

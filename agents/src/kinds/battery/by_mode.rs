@@ -5,8 +5,8 @@ use std::time::Duration;
 use mahas_protocol::device::BatteryMode;
 use mahas_protocol::{Doing, Watts, emergency};
 
-use super::{BALANCED, Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
-use crate::equipment::{AcceptedPlan, Reaction, Situation, offer_of};
+use super::{Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
+use crate::equipment::{AcceptedPlan, BALANCED, Reaction, Situation, offer_of};
 use crate::percent::Percent;
 use crate::phrases::Reason;
 use crate::precedence::Precedence;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use mahas_protocol::{AlarmKind, Doing, Fixed, InHours, Watts, emergency};
 
-use super::{BALANCED, Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
-use crate::equipment::{Reaction, Situation, offer_of};
+use super::{Battery, EDGE_PERCENT, FULL_PERCENT, rest_of_house};
+use crate::equipment::{BALANCED, Reaction, Situation, offer_of};
 use crate::percent::Percent;
 use crate::phrases::{Alert, Reason};
 use crate::precedence::Precedence;

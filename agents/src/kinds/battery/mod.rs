@@ -16,14 +16,12 @@ pub use self::settings::Settings;
 use self::shortfall::Shortfall;
 use super::echo::{Echo, Rest};
 use crate::equipment::{
-    Behaviour, Description, Reaction, Situation, Traits, doing, expectation, must_run, offer_of, storing,
+    BALANCED, Behaviour, Description, Reaction, Situation, Traits, doing, expectation, must_run, offer_of, storing,
 };
 use crate::percent::Percent;
 use crate::phrases::Reason;
 use crate::savings::Baseline;
 
-/// A plan that trades less than this with the grid means to trade nothing.
-const BALANCED: Watts = Watts::new(50);
 /// It is never run quite empty or quite full, where it would stop by itself without warning.
 const EDGE_PERCENT: Percent = Percent(1.0);
 /// It tapers off towards a bound, so this close counts as there.

@@ -9,7 +9,7 @@ use mahas_protocol::{InHours, Money, Price, Watts, hours_between};
 
 use super::car::CHARGING;
 use super::{Charger, Purpose, Task, is_absent, total_kwh};
-use crate::equipment::{AcceptedPlan, CATCH_UP_TIME, Situation, expectation, storing};
+use crate::equipment::{AcceptedPlan, BALANCED, CATCH_UP_TIME, Situation, expectation, storing};
 use crate::phrases::Refusal;
 use crate::rounding::ALL_BUT_ROUNDING;
 
@@ -19,8 +19,6 @@ const NOTICE: Duration = Duration::from_hours(6);
 const PLANNED_SHARE: f64 = 0.03;
 /// In euros. Prices this close are the same.
 const SAME_PRICE: f64 = 0.002;
-/// A plan that imports less than this means to import nothing.
-const BALANCED: Watts = Watts::new(50);
 /// A missing kWh costs so many times the dearest price.
 const SHORTFALL_FACTOR: f64 = 20.0;
 /// One ampere is not worth a write.

@@ -11,7 +11,10 @@ use serde::Deserialize;
 
 use crate::climate::Space;
 use crate::equipment::{Bands, Description, Reaction, Situation};
-use crate::hot_water::{AWAY_C, Cycle, HYGIENE_C, Heating, HotWater, Hygiene, LEVELS_C, LITRES, Source, USUAL_COMFORT};
+use crate::hot_water::{
+    AWAY_C, Cycle, HYGIENE_C, Heating, HotWater, Hygiene, LAST_MARGIN, LEVELS_C, LITRES, Source, USUAL_COMFORT,
+};
+use crate::learning::thermostat_response::RUNNING_SHARE;
 use crate::phrases::{Alert, Reason};
 use crate::savings::Thermostat;
 
@@ -24,8 +27,6 @@ const TURN_ENDS_AFTER: Duration = Duration::from_mins(6);
 const LIKE_A_ROOM_K: Kelvin = Kelvin(10.0);
 /// Machines commonly let their tank fall this far before they heat it.
 const HYSTERESIS_K: Kelvin = Kelvin(7.0);
-/// A block ends once this share of the margin is all that is left.
-const LAST_MARGIN: f64 = 0.5;
 /// A boost is for a plan that goes this far beyond the machine's own thermostat.
 const BEYOND_THERMOSTAT_K: Kelvin = Kelvin(2.0);
 /// Such a plan is looked for this many slots ahead, since one turn heats the whole tank.
@@ -180,7 +181,7 @@ impl Cylinder {
             return false;
         };
         let beyond_c = self.water.mean_when_heated_to(self.settings.thermostat_c) + BEYOND_THERMOSTAT_K.0;
-        tank.power_w.get(slot).is_some_and(|&watts| watts > situation.rating.scaled(super::RUNNING_SHARE))
+        tank.power_w.get(slot).is_some_and(|&watts| watts > situation.rating.scaled(RUNNING_SHARE))
             && tank.level.iter().skip(slot).take(SLOTS_AHEAD).any(|&level| level > beyond_c)
             && celsius < self.settings.boost_c() - BEYOND_THERMOSTAT_K.0
     }

@@ -23,13 +23,12 @@ use crate::climate::{FROST_C, LEVELS_C, LIVING_ROOM, PLAUSIBLE, Plant, Space};
 use crate::equipment::{
     Bands, Behaviour, Description, Reaction, Situation, Traits, doing, expectation, offer_of, storing,
 };
+use crate::learning::thermostat_response::RUNNING_SHARE;
 use crate::overrides::Preferences;
 use crate::phrases::Reason;
 use crate::precedence::{Precedence, set_aside_urgency};
 use crate::savings::{Baseline, Setting};
 
-/// Less than this share of the rating is pumps and electronics.
-const RUNNING_SHARE: f64 = 0.08;
 /// Going without is judged by the room this far ahead.
 const OUTLOOK: Duration = Duration::from_mins(20);
 /// The same while the tank is short, or nothing is known of the rooms.

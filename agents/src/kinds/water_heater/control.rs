@@ -12,7 +12,7 @@ use crate::equipment::{
     AcceptedPlan, CATCH_UP_TIME, Description, HEAD_START, LEAST_SHARE, NEARLY, Situation, doing, ladder, offer_of,
     with_trouble,
 };
-use crate::hot_water::{HYGIENE_C, State};
+use crate::hot_water::{HYGIENE_C, LAST_MARGIN, State};
 use crate::phrases::{Kept, Reason, Side, Unmet};
 use crate::precedence::Precedence;
 use crate::questions::{by_relaxing_now, trouble};
@@ -32,8 +32,6 @@ const WORTH_WAITING_SHARE: f64 = 0.15;
 const LONGEST_WAIT: Duration = Duration::from_hours(5);
 /// Prices this close are the same.
 const SAME_PRICE: f64 = 0.02;
-/// Whatever the plan says, a layered tank is heated once this share of its margin is all that is left.
-const LAST_MARGIN: f64 = 0.5;
 /// The smallest difference that two satisfactions can have.
 const LEAST_URGENCY: f64 = 0.01;
 /// Water that is this much above what the tap needs stays useful for half a day.

@@ -46,8 +46,6 @@ const OVERRUN_K: Kelvin = Kelvin(10.0);
 const OFF_PLAN_K: Kelvin = Kelvin(4.0);
 /// Even a tank that nobody uses cools by a coarse probe's whole degree in this time.
 const LONGEST_STEADY: Duration = Duration::from_hours(8);
-/// A relay that has not said by then whether it is closed will not say.
-const FOUND_WITHIN: Duration = Duration::from_secs(20);
 /// Heat for so many kelvins of the whole tank reaches a probe at any height.
 const FULL_REHEATING_K: Kelvin = Kelvin(55.0);
 /// So long without drawing is a fault, if the water is cool.
@@ -435,8 +433,7 @@ impl Behaviour for Tank {
 
     fn command(&self, situation: &Situation) -> Option<DeviceSet> {
         let is_known = |setting: Setting| (setting.low_w > Watts::ZERO) == (setting.high_w > Watts::ZERO);
-        let is_found =
-            situation.device.setting.is_some_and(is_known) || situation.now.steady - situation.started >= FOUND_WITHIN;
+        let is_found = situation.device.setting.is_some_and(is_known) || situation.is_first_state_overdue();
         // Power that was set aside in case the heater is on does not switch it on.
         let power_w = situation.granted.filter(|_| is_found || self.water.state().is_some())?;
         Some(DeviceSet { power_w, ..DeviceSet::default() })

@@ -19,8 +19,6 @@ use super::GridSettings;
 use super::budget::{MAIN, Rest, Share};
 use crate::phrases::Alert;
 
-/// A fuse would have blown at this many times its limit.
-const IMPOSSIBLE_LIMITS: f64 = 3.0;
 /// A limit may be set far below the fuse, so a smaller reading is never refused.
 const LEAST_IMPOSSIBLE: Watts = Watts::new(30_000);
 /// The share of the limit that the rest is taken to draw while the meter is not trusted, unless the owner says.
@@ -115,7 +113,7 @@ impl Mains {
     fn judge(&mut self, now: Instant, index: usize, watts: Watts) -> Option<Doubt> {
         let conductor = &self.conductors[index];
         let is_lone = conductor.reading().at(now).doubt() != Some(Doubt::Outlier);
-        if watts.abs() > self.limit.scaled(IMPOSSIBLE_LIMITS).max(LEAST_IMPOSSIBLE) {
+        if watts.abs() > self.limit.largest_overload().max(LEAST_IMPOSSIBLE) {
             return Some(Doubt::OutOfRange);
         }
         if is_lone && conductor.jump(now, watts, self.echo.lag()) > self.limit {

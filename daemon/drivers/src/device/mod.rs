@@ -309,3 +309,7 @@ impl Device {
 pub(crate) fn celsius_from_fahrenheit(degrees: f64) -> f64 {
     ((degrees - 32.0) / 1.8 * 1000.0).round() / 1000.0
 }
+
+pub(crate) fn fahrenheit_from_celsius(degrees: f64) -> f64 {
+    degrees * 1.8 + 32.0
+}

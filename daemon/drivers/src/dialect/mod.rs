@@ -269,6 +269,13 @@ pub(crate) enum Timer {
     Trusted,
 }
 
+impl Timer {
+    /// After a command that should have wound it.
+    pub fn proven(is_running: bool) -> Self {
+        if is_running { Self::Trusted } else { Self::Failing }
+    }
+}
+
 /// Reads and spells one device's messages. It decides nothing: retries, trust and timing are the driver's.
 pub(crate) trait Dialect: Send {
     fn subscriptions(&self) -> Vec<String>;

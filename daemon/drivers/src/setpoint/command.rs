@@ -3,7 +3,7 @@
 use mahas_protocol::device::{BatteryMode, Equipment, Flow};
 use mahas_protocol::{Kelvin, Watts};
 
-use crate::device::{Device, Modes, Unit, celsius_from_fahrenheit};
+use crate::device::{Device, Modes, Unit, celsius_from_fahrenheit, fahrenheit_from_celsius};
 
 /// Some thermostats take half degrees and show whole ones.
 const ROUNDING_K: Kelvin = Kelvin(1.0);
@@ -82,7 +82,7 @@ impl Scale<'_> {
 
     /// The nearest temperature that the device takes, in its unit.
     pub fn degrees(&self, celsius: f64) -> f64 {
-        let degrees = if self.device.unit == Some(Unit::F) { celsius * 1.8 + 32.0 } else { celsius };
+        let degrees = if self.device.unit == Some(Unit::F) { fahrenheit_from_celsius(celsius) } else { celsius };
         round_down(degrees, self.device.step.unwrap_or(USUAL_STEP_DEGREES)).max(self.least()).min(self.most())
     }
 

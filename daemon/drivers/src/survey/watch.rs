@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use mahas_protocol::device::DeviceState;
-use mahas_protocol::{AgentId, Instant, Message, Now, Watts, via};
+use mahas_protocol::{AgentId, Instant, Message, Now, SAME_BURST, Watts, via};
 
 use crate::device::Role;
 use crate::dialect::Timer;
 use crate::link::DeviceLink;
 use crate::state::State;
-use crate::timing::SAME_BURST;
 
 /// What was heard of one device in one role.
 #[derive(Clone, Debug, Default)]

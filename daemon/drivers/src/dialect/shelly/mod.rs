@@ -54,7 +54,7 @@ struct Shelly {
     /// The method and component that give the power or state, once known.
     main: Option<(&'static str, String)>,
     switched_at: Option<Instant>,
-    timer_works: Option<bool>,
+    timer: Timer,
     timer_started: Option<f64>,
     tripped: bool,
     clamps: Counters,
@@ -76,7 +76,7 @@ impl Shelly {
             source,
             main,
             switched_at: None,
-            timer_works: None,
+            timer: Timer::Unproven,
             timer_started: None,
             tripped: false,
             clamps: Counters::default(),
@@ -109,7 +109,7 @@ impl Shelly {
             }
         }
         if matches!(request, Request::Timer) && report.on.is_some_and(|on| self.setup.needs_timer(on)) {
-            self.timer_works = Some(result["timer_started_at"].is_number());
+            self.timer = Timer::proven(result["timer_started_at"].is_number());
         }
         Some(report)
     }
@@ -270,11 +270,7 @@ impl Dialect for Shelly {
     }
 
     fn timer(&self) -> Timer {
-        self.setup.timer_or(match self.timer_works {
-            None => Timer::Unproven,
-            Some(true) => Timer::Trusted,
-            Some(false) => Timer::Failing,
-        })
+        self.setup.timer_or(self.timer)
     }
 
     fn ask_timer(&mut self) -> Option<Message> {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::keys::{Domain, EntityId};
-use crate::device::{Quantity, Unit};
+use crate::device::{Quantity, Unit, fahrenheit_from_celsius};
 use crate::payload::{self, number};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -107,7 +107,7 @@ pub(super) fn convert(value: f64, from: Unit, to: Unit) -> Option<f64> {
     };
     match (from, to) {
         _ if from == to => Some(value),
-        (Unit::C, Unit::F) => Some(value * 1.8 + 32.0),
+        (Unit::C, Unit::F) => Some(fahrenheit_from_celsius(value)),
         (Unit::F, Unit::C) => Some((value - 32.0) / 1.8),
         _ => Some(value * watts(from)? / watts(to)?),
     }

@@ -52,7 +52,7 @@ impl Keys for Settings {
 
     fn open(&self, setup: Setup<()>) -> Box<dyn Dialect> {
         let server = Server::new(&setup, self.poll_s);
-        Box::new(Gen1 { setup: setup.with(self.clone()), server, timer_works: None, tripped: false })
+        Box::new(Gen1 { setup: setup.with(self.clone()), server, timer: Timer::Unproven, tripped: false })
     }
 
     fn usual_unit(&self, role: Role) -> Option<Unit> {
@@ -67,7 +67,7 @@ impl Keys for Settings {
 struct Gen1 {
     setup: Setup<Settings>,
     server: Server,
-    timer_works: Option<bool>,
+    timer: Timer,
     tripped: bool,
 }
 
@@ -145,7 +145,7 @@ impl Dialect for Gen1 {
             let was_timed = request["path"].as_str().is_some_and(|path| path.contains("&timer="));
             if was_timed && report.on.is_some_and(|on| self.runs_timer(on)) {
                 report.timer_wound = body["has_timer"] == true;
-                self.timer_works = Some(report.timer_wound);
+                self.timer = Timer::proven(report.timer_wound);
             }
             return Some(report);
         }
@@ -187,11 +187,7 @@ impl Dialect for Gen1 {
     }
 
     fn timer(&self) -> Timer {
-        self.setup.timer_or(match self.timer_works {
-            None => Timer::Unproven,
-            Some(true) => Timer::Trusted,
-            Some(false) => Timer::Failing,
-        })
+        self.setup.timer_or(self.timer)
     }
 
     fn ask_timer(&mut self) -> Option<Message> {
