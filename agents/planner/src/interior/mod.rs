@@ -12,6 +12,7 @@ mod mixture;
 mod newton;
 mod response;
 mod schur;
+mod threads;
 mod variables;
 
 pub use self::midway::Midway;

@@ -1,12 +1,11 @@
 //! One Newton step. Each block finds its own for given prices; the prices are those that then settle the balances.
 
 use std::iter::Sum;
-use std::panic::resume_unwind;
-use std::thread;
 
 use super::algebra::add_scaled;
 use super::block::Block;
 use super::schur::{BLOCKS_AT_ONCE, DenseSum, Schur};
+use super::threads::in_parallel;
 use super::variables::{Distance, Reach, Variables};
 use super::{chain, mixture};
 use crate::programme::{Member, Point, Programme};
@@ -60,18 +59,8 @@ impl Group {
     }
 }
 
-/// The first group stays on this thread. Results come in the groups' order, whichever is done first.
-fn in_parallel<T: Send, All: FromIterator<T>>(groups: &mut [Group], work: impl Fn(&mut Group) -> T + Sync) -> All {
-    let (own, others) = groups.split_at_mut(1);
-    thread::scope(|scope| {
-        let threads: Vec<_> = others.iter_mut().map(|group| scope.spawn(|| work(group))).collect();
-        let awaited = threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
-        own.iter_mut().map(&work).chain(awaited).collect()
-    })
-}
-
 fn summed<T: Send + Sum>(groups: &mut [Group], work: impl Fn(&mut Group) -> T + Sync) -> T {
-    in_parallel::<T, Vec<T>>(groups, work).into_iter().sum()
+    in_parallel(groups, work).into_iter().sum()
 }
 
 pub struct Newton {
@@ -132,7 +121,7 @@ impl Newton {
 
     /// Aims for `slack × dual = barrier`, and heeds the share `trust` of what the predictor showed of the curve ahead.
     pub fn correct(&mut self, barrier: f64, trust: f64) -> Reach {
-        in_parallel::<(), ()>(&mut self.groups, |group| group.correct(barrier, trust));
+        in_parallel(&mut self.groups, |group| group.correct(barrier, trust));
         self.settle()
     }
 
