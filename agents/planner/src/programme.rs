@@ -1,6 +1,7 @@
 //! The quadratic programme in the shape that it has: chains in time and mixtures of options, which meet only in a few
 //! balances in each slot. Both solvers read this. Power is in kW.
 
+use std::array::from_fn;
 use std::rc::Rc;
 
 use mahas_protocol::anticipation::{MOST_LEVELS, Series};
@@ -123,10 +124,9 @@ impl Chain {
     pub fn trajectory(&self, flows: &[Vec<f64>]) -> Vec<f64> {
         let mut levels = Levels::default();
         let step = |(slot, keep): (usize, &Rc<[Levels; MOST_LEVELS]>)| {
-            let before = levels;
-            for (row, level) in levels.iter_mut().enumerate().take(self.order) {
-                let added = self.flows.iter().zip(flows).map(|(stages, flow)| stages[slot].effect[row] * flow[slot]);
-                *level = keep[row].iter().zip(before).map(|(keep, level)| keep * level).chain(added).sum();
+            levels = from_fn(|row| keep[row].iter().zip(&levels).map(|(keep, level)| keep * level).sum());
+            for (stages, flow) in self.flows.iter().zip(flows) {
+                levels = from_fn(|row| levels[row] + stages[slot].effect[row] * flow[slot]);
             }
             levels[0]
         };

@@ -104,7 +104,7 @@ pub fn congruent<const N: usize>(outer: &Matrix<N>, middle: &Matrix<N>, factor: 
 
 /// Replaces the lower triangle of a symmetric matrix by `L` of `L × D × Lᵀ`, with `1 / D` on the diagonal. `scale`
 /// gives each row's diagonal before anything was subtracted from it.
-#[inline]
+#[inline(always)]
 pub fn factor(matrix: &mut [f64], size: usize, scale: impl Fn(usize) -> f64) {
     for index in 0..size {
         let (above, row) = matrix.split_at_mut(index * size);
@@ -121,7 +121,7 @@ pub fn factor(matrix: &mut [f64], size: usize, scale: impl Fn(usize) -> f64) {
 }
 
 /// Multiplies by `D⁻¹ × L⁻¹`.
-#[inline]
+#[inline(always)]
 pub fn forward(factors: &[f64], values: &mut [f64]) {
     let size = values.len();
     for index in 1..size {
@@ -131,7 +131,7 @@ pub fn forward(factors: &[f64], values: &mut [f64]) {
 }
 
 /// Multiplies by `L⁻ᵀ`.
-#[inline]
+#[inline(always)]
 pub fn backward(factors: &[f64], values: &mut [f64]) {
     let size = values.len();
     for index in (1..size).rev() {

@@ -9,9 +9,9 @@ use std::array::from_fn;
 use mahas_protocol::anticipation::{MOST_LEVELS, Series};
 
 use super::algebra::{Matrix, Vector, congruent, identity, inner, product, times, transposed};
-use super::block::{Block, Entry, Structure};
+use super::block::{Block, Entry, Span, Structure};
 use super::response::Lanes;
-use super::variables::Variables;
+use super::variables::{Room, Variables};
 use crate::programme::{Chain, Programme};
 
 /// So stiff that a flow stays at 0, yet finite, so that it needs no case of its own.
@@ -60,10 +60,10 @@ pub fn block(programme: &Programme, chain: &Chain, members: &[(usize, usize, &Se
             entries.push(Entry { variable: stage as u32, row: row as u32, weight });
         }
     }
+    // `respond` reads them stage by stage.
     entries.sort_by_key(|entry| entry.variable);
-    let (weight, count) =
-        ((WEIGHT_PER_MEMBER * chain.settles as f64).max(1.0), 2 * (programme.slots * flows + chain.goals.len()));
-    let mut variables = Variables::new(programme.cent, weight, count, count + chain.bounds.len());
+    let weight = (WEIGHT_PER_MEMBER * chain.settles as f64).max(1.0);
+    let mut variables = Variables::new(programme.cent, weight, room_for(chain, programme.slots));
     let goals = add_variables(chain, programme.slots, &mut variables);
     let structure: Box<dyn Structure> = match chain.order {
         0 => Box::new(Riccati::<0>::new(chain, programme, goals)),
@@ -72,6 +72,15 @@ pub fn block(programme: &Programme, chain: &Chain, members: &[(usize, usize, &Se
         _ => Box::new(Riccati::<MOST_LEVELS>::new(chain, programme, goals)),
     };
     Block::new(structure, variables, entries)
+}
+
+fn room_for(chain: &Chain, slots: usize) -> Room {
+    let (stages, of_goals) = (slots * chain.flows.len(), 2 * chain.goals.len());
+    let variables = stages * if chain.order == 0 { 1 } else { 2 } + of_goals;
+    let open = chain.flows.iter().flatten().filter(|stage| stage.is_open()).count();
+    let of_levels = chain.bounds.chunk_by(|a, b| a.slot == b.slot && a.sign != b.sign).map(|run| run.len().div_ceil(2));
+    let with_cost = if of_goals == 0 { stages } else { variables };
+    Room { variables, with_cost, bounds: open + of_levels.sum::<usize>() + of_goals }
 }
 
 fn add_variables(chain: &Chain, slots: usize, variables: &mut Variables) -> Vec<Goal> {
@@ -92,7 +101,7 @@ fn add_variables(chain: &Chain, slots: usize, variables: &mut Variables) -> Vec<
     }
     let (trajectory, first_level) = (chain.trajectory(&start), variables.values.len());
     for &level in &trajectory {
-        (0..flows).for_each(|_| _ = variables.add(level, 0.0, 0.0));
+        (0..flows).for_each(|_| _ = variables.add_costless(level));
     }
     let last_stage = |slot: usize| (slot + 1) * flows - 1;
     // What one slot at full power does is the scale of a level, whatever its unit.
@@ -106,7 +115,7 @@ fn add_variables(chain: &Chain, slots: usize, variables: &mut Variables) -> Vec<
     for goal in &goals {
         let lacking = (goal.level - trajectory[goal.slot]).max(0.0) + stride;
         let missing = variables.add(lacking, goal.price, 0.0);
-        let total = variables.add(trajectory[goal.slot] + lacking, 0.0, 0.0);
+        let total = variables.add_costless(trajectory[goal.slot] + lacking);
         variables.bound(missing, -1.0, 0.0, 0.0, 0.0);
         variables.bound(total, -1.0, -goal.level, 0.0, 0.0);
     }
@@ -138,8 +147,8 @@ impl<const N: usize> Riccati<N> {
 }
 
 impl<const N: usize> Structure for Riccati<N> {
-    fn lanes(&self) -> (usize, usize) {
-        (N, N)
+    fn span(&self) -> Span {
+        Span { lanes: N, coupled: N, slots: 0..self.stages.len() / self.flows }
     }
 
     fn factor(&mut self, curvature: &[f64]) {
@@ -193,10 +202,11 @@ impl<const N: usize> Structure for Riccati<N> {
         let mut ahead = [0.0; N];
         let slopes = gradient[..count].iter().zip(level_step.iter());
         for ((stage, step), (&of_flow, of_level)) in self.stages.iter().zip(flow_step.iter_mut()).zip(slopes).rev() {
-            ahead[0] += of_level;
-            *step = -stage.compliance * (of_flow + inner(&stage.effect, &ahead));
+            *step = -stage.compliance * (of_flow + stage.effect[0] * of_level + inner(&stage.effect, &ahead));
+            // Each stage waits for `ahead`, so what does not depend on that is summed apart.
+            let own: Vector<N> = from_fn(|row| stage.closed_loop[0][row] * of_level - stage.feedback[row] * of_flow);
             let carried = times(&transposed(&stage.closed_loop), &ahead);
-            ahead = from_fn(|row| carried[row] - stage.feedback[row] * of_flow);
+            ahead = from_fn(|row| carried[row] + own[row]);
         }
         let mut levels = [0.0; N];
         for ((stage, step), level) in self.stages.iter().zip(flow_step).zip(level_step.iter_mut()) {
@@ -216,47 +226,50 @@ impl<const N: usize> Structure for Riccati<N> {
 
     /// The inverse of the model's curvature is the covariance of the closed loop driven by noise of each stage's
     /// compliance, so this follows the levels' covariance forwards.
-    fn respond(&self, mut loads: &[Entry], lanes: &mut Lanes) {
+    fn respond(&self, mut loads: &[Entry], mut lanes: Lanes) {
         let mut covariance = [[0.0; N]; N];
-        // The slot's loads so far: each one's balance, and its covariance with the levels.
-        let mut earlier: Vec<(usize, Vector<N>)> = Vec::new();
+        // Of the slot's loads so far: each one's covariance with the levels.
+        let mut earlier = vec![[0.0; N]; self.flows * self.balances];
         for (slot, stages) in self.stages.chunks_exact(self.flows).enumerate() {
-            let mut carried = identity::<N>();
+            let (mut carried, mut count) = (identity::<N>(), 0);
             let balance_of = |load: &Entry| load.row as usize - slot * self.balances;
             for (index, stage) in (slot * self.flows..).zip(stages) {
-                let own;
-                (own, loads) = loads.split_at(loads.iter().take_while(|load| load.variable as usize == index).count());
                 let against = times(&covariance, &stage.feedback);
                 let variance = stage.compliance + inner(&stage.feedback, &against);
                 let passed = times(&stage.closed_loop, &against);
                 let with_levels: Vector<N> = from_fn(|row| stage.effect[row] * stage.compliance - passed[row]);
                 let from_levels = times(&transposed(&carried), &stage.feedback);
-                for (balance, with_levels) in &mut earlier {
-                    let shared = -inner(&stage.feedback, with_levels);
-                    own.iter().for_each(|load| lanes.add_pair(slot, *balance, balance_of(load), load.weight * shared));
-                    *with_levels = times(&stage.closed_loop, with_levels);
-                }
-                for load in own {
-                    for other in own {
-                        lanes.add_direct(
-                            slot,
-                            balance_of(load),
-                            balance_of(other),
-                            load.weight * other.weight * variance,
-                        );
+                let first = count;
+                while let Some(load) = loads.get(count).filter(|load| load.variable as usize == index) {
+                    let balance = balance_of(load);
+                    for (place, other) in loads[..count].iter().enumerate() {
+                        let shared = if place < first {
+                            -inner(&stage.feedback, &earlier[place])
+                        } else {
+                            other.weight * variance
+                        };
+                        lanes.add_pair(slot, balance_of(other), balance, load.weight * shared);
                     }
+                    lanes.add_direct(slot, balance, balance, load.weight * load.weight * variance);
                     for (lane, value) in from_levels.iter().enumerate() {
-                        lanes.add_output(slot, balance_of(load), lane, -load.weight * value);
+                        lanes.add_output(slot, balance, lane, -load.weight * value);
                     }
-                    if N > 0 {
-                        earlier.push((balance_of(load), with_levels.map(|value| load.weight * value)));
-                    }
+                    earlier[count] = with_levels.map(|value| load.weight * value);
+                    count += 1;
                 }
+                earlier[..first]
+                    .iter_mut()
+                    .for_each(|with_levels| *with_levels = times(&stage.closed_loop, with_levels));
                 carried = product(&stage.closed_loop, &carried);
                 covariance = congruent(&stage.closed_loop, &covariance, stage.compliance, &stage.effect);
             }
-            for (balance, with_levels) in earlier.drain(..) {
-                with_levels.iter().enumerate().for_each(|(lane, &value)| lanes.add_input(slot, balance, lane, value));
+            let own;
+            (own, loads) = loads.split_at(count);
+            for (load, with_levels) in own.iter().zip(&earlier) {
+                with_levels
+                    .iter()
+                    .enumerate()
+                    .for_each(|(lane, &value)| lanes.add_input(slot, balance_of(load), lane, value));
             }
             lanes.set_transition(slot, &carried);
         }

@@ -1,9 +1,11 @@
 //! A mixture's Newton step. Its shares meet only in their sum, so there is a closed form.
 
+use std::ops::Range;
+
 use super::algebra::{add_scaled, dot};
-use super::block::{Block, Entry, Structure};
+use super::block::{Block, Entry, Span, Structure};
 use super::response::Lanes;
-use super::variables::Variables;
+use super::variables::{Room, Variables};
 use crate::programme::{Mixture, Profile, Programme};
 
 /// Added to each share's curvature, in cents. A chosen option has next to none, and its response would be the small
@@ -24,21 +26,28 @@ struct Shares {
     /// A balance and the weight there.
     members: Vec<(usize, f64)>,
     lanes: usize,
-    slots: usize,
+    /// From the first slot of any option to the last.
+    window: Range<usize>,
     damping: f64,
 }
 
 pub fn block(programme: &Programme, mixture: &Mixture, members: Vec<(usize, f64)>) -> Block {
     let count = mixture.options.len();
-    let (mut variables, mut entries) = (Variables::new(programme.cent, 1.0, count, count), Vec::new());
+    let room = Room { variables: count, with_cost: count, bounds: count };
+    let (mut variables, mut entries) = (Variables::new(programme.cent, 1.0, room), Vec::new());
     // The shares' sum is fixed, so only the differences in cost matter.
     let cheapest = mixture.options.iter().map(|option| option.cost).fold(f64::INFINITY, f64::min);
     for option in &mixture.options {
         let variable = variables.add(1.0 / count as f64, option.cost - cheapest, 0.0);
         variables.bound(variable, -1.0, 0.0, 0.0, 0.0);
-        for ((slot, value), (balance, weight)) in option.slots().flat_map(|at| members.iter().map(move |of| (at, of))) {
-            let row = slot * programme.balances.len() + balance;
-            entries.push(Entry { variable: variable as u32, row: row as u32, weight: weight * value });
+    }
+    // In this order neighbours seldom share a variable or a row, so no sum waits for the one before.
+    for offset in 0..mixture.options.iter().map(|option| option.values.len()).max().unwrap_or(0) {
+        for &(balance, weight) in &members {
+            entries.extend(mixture.options.iter().enumerate().filter_map(|(variable, option)| {
+                let row = (option.first + offset) * programme.balances.len() + balance;
+                Some(Entry { variable: variable as u32, row: row as u32, weight: weight * option.values.get(offset)? })
+            }));
         }
     }
 
@@ -53,21 +62,23 @@ pub fn block(programme: &Programme, mixture: &Mixture, members: Vec<(usize, f64)
         taken_until.resize(taken_until.len().max(*lane + 1), 0);
         taken_until[*lane] = profile.first + profile.values.len() - 1;
     }
+    let windows = mixture.options.iter().map(|option| option.first..option.first + option.values.len());
+    let window = windows.filter(|window| !window.is_empty()).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
     let structure = Box::new(Shares {
         shares,
         compliance: vec![0.0; count],
         total_compliance: 0.0,
         members,
         lanes: taken_until.len(),
-        slots: programme.slots,
+        window: window.unwrap_or_default(),
         damping: DAMPING_CENTS * programme.cent,
     });
     Block::new(structure, variables, entries)
 }
 
 impl Structure for Shares {
-    fn lanes(&self) -> (usize, usize) {
-        (self.lanes, 0)
+    fn span(&self) -> Span {
+        Span { lanes: self.lanes, coupled: 0, slots: self.window.clone() }
     }
 
     fn factor(&mut self, curvature: &[f64]) {
@@ -85,9 +96,9 @@ impl Structure for Shares {
         add_scaled(step, -drift, &self.compliance);
     }
 
-    fn respond(&self, _: &[Entry], lanes: &mut Lanes) {
+    fn respond(&self, _: &[Entry], mut lanes: Lanes) {
         // By slot, weighted by compliance: the sum of the options' values, and of their squares.
-        let mut moments = vec![(0.0, 0.0); self.slots];
+        let mut moments = vec![(0.0, 0.0); self.window.end];
         for (Share { profile, lane }, compliance) in self.shares.iter().zip(&self.compliance) {
             for (slot, value) in profile.slots() {
                 moments[slot].0 += compliance * value;
@@ -106,10 +117,7 @@ impl Structure for Shares {
                 }
             }
         }
-        let window = moments.iter().rposition(|&(_, squares)| squares > 0.0).map_or(0, |last| last + 1);
-        for (slot, (sum, squares)) in
-            moments.into_iter().enumerate().take(window).skip_while(|(_, (_, squares))| *squares == 0.0)
-        {
+        for (slot, (sum, squares)) in moments.into_iter().enumerate().skip(self.window.start) {
             let mean = sum / self.total_compliance;
             lanes.keep(slot, SUM_LANE);
             for &(balance, weight) in &self.members {

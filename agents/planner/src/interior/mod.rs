@@ -7,9 +7,12 @@
 mod algebra;
 mod block;
 mod chain;
+mod explained;
 mod midway;
 mod mixture;
 mod newton;
+mod pair;
+mod recursive;
 mod response;
 mod schur;
 mod threads;
@@ -17,7 +20,7 @@ mod variables;
 
 pub use self::midway::Midway;
 use self::newton::Newton;
-use self::variables::{Distance, Reach};
+use self::variables::{Distance, Reach, Target};
 use crate::programme::{Point, Programme};
 
 /// Houses take 10 to 30. What is still far off after so many will not get there.
@@ -28,7 +31,7 @@ const MOST_RESUMED_ITERATIONS: usize = 16;
 const MIDWAY_CENTS: f64 = 0.03;
 /// The cost is within this many cents of the best, or within this share of the money that the flows move.
 const GAP_CENTS: f64 = 0.05;
-const GAP_SHARE: f64 = 2e-5;
+const GAP_SHARE: f64 = 5e-5;
 /// In kW for a balance, and in a level's own unit for its bounds.
 const FEASIBLE: f64 = 1e-5;
 /// The share of the starting point's error in the prices that may be left.
@@ -37,8 +40,15 @@ const DUAL_FEASIBLE: f64 = 1e-5;
 const TO_THE_BOUND: f64 = 0.995;
 /// However short the predictor's step, the barrier falls to this share. Among many stores some one always shortens it.
 const SLOWEST_FALL: f64 = 0.2;
-/// A predictor that gets less far than this says little about the curve ahead, and is heeded in proportion.
-const TRUSTED_LENGTH: f64 = 0.5;
+/// Recentring costs up to half an iteration. That pays for a short step, and for any but a long one if only this share
+/// of the blocks is to blame: among thousands of stores, a few always are.
+const SHORT_STEP: f64 = 0.4;
+const LONG_STEP: f64 = 0.8;
+const FEW_BLOCKS: f64 = 0.1;
+/// What a recentring tries to add to the step. Asking for more gets less.
+const FURTHER_BY: f64 = 0.3;
+/// In one iteration. A third gains less than it costs.
+const MOST_RECENTRINGS: usize = 2;
 
 /// `None` if it does not converge, or if the programme has so many balances that a general solver is quicker.
 ///
@@ -71,9 +81,26 @@ fn iterate(programme: &Programme, earlier: Option<&Midway>) -> Option<(Point, Op
         let predicted = predicted.min(1.0);
         let gap_left = (1.0 - predicted + predicted * predicted * products / gap).clamp(0.0, 1.0);
         let barrier = gap_left.powi(3).min(SLOWEST_FALL) * gap / weights;
-        let reach = newton.correct(barrier, (predicted / TRUSTED_LENGTH).min(1.0));
-        length = (TO_THE_BOUND * reach.length).min(1.0);
+        let reach = newton.correct(barrier).length;
+        length = (TO_THE_BOUND * lengthen(&mut newton, reach, gap / weights, barrier)).min(1.0);
         dual_error *= 1.0 - length;
     }
     None
+}
+
+/// Recentres the blocks that cut the step short (Gondzio's correctors), and says how far it then gets. A whole step
+/// takes the mean `slack × dual` from `mean` to `barrier`.
+fn lengthen(newton: &mut Newton, mut reach: f64, mean: f64, barrier: f64) -> f64 {
+    for _ in 0..MOST_RECENTRINGS {
+        let length = (reach + FURTHER_BY).min(1.0);
+        let pays = reach < SHORT_STEP || reach < LONG_STEP && newton.share_short_of(length) <= FEW_BLOCKS;
+        if !pays {
+            break;
+        }
+        match newton.recentre(Target { length, barrier: mean + length * (barrier - mean) }, reach) {
+            Some(further) => reach = further,
+            None => break,
+        }
+    }
+    reach
 }

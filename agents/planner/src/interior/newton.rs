@@ -6,7 +6,7 @@ use super::algebra::add_scaled;
 use super::block::Block;
 use super::schur::{BLOCKS_AT_ONCE, DenseSum, Schur};
 use super::threads::in_parallel;
-use super::variables::{Distance, Reach, Variables};
+use super::variables::{Distance, Reach, Target, Variables};
 use super::{chain, mixture};
 use crate::programme::{Member, Point, Programme};
 
@@ -14,6 +14,8 @@ use crate::programme::{Member, Point, Programme};
 const BLOCKS_PER_THREAD: usize = 250;
 /// As many as a small board has cores.
 const MOST_THREADS: usize = 4;
+/// The balances of a larger site may be off by more in proportion: still far less than rounding each store to watts.
+const BLOCKS_PER_HOME: f64 = 20.0;
 
 /// The blocks that one thread works on, and their sums.
 struct Group {
@@ -44,18 +46,21 @@ impl Group {
         self.blocks.chunks_mut(BLOCKS_AT_ONCE).map(advance_few).sum()
     }
 
-    fn correct(&mut self, barrier: f64, trust: f64) {
+    fn correct(&mut self, barrier: f64) {
         self.steps.fill(0.0);
         for block in &mut self.blocks {
-            block.correct(barrier, trust);
+            block.correct(barrier);
             block.add_step_to(&mut self.steps);
         }
     }
 
+    fn recentre(&mut self, target: Target, price_step: &[f64]) {
+        self.steps.fill(0.0);
+        self.blocks.iter_mut().for_each(|block| block.recentre(target, price_step, &mut self.steps, &mut self.scratch));
+    }
+
     fn follow(&mut self, price_step: &[f64]) -> Reach {
-        self.blocks.iter_mut().fold([].into_iter().sum(), |so_far: Reach, block| {
-            [so_far, block.follow(price_step, so_far.length, &mut self.scratch)].into_iter().sum()
-        })
+        self.blocks.iter_mut().map(|block| block.follow(price_step, &mut self.scratch)).sum()
     }
 }
 
@@ -71,6 +76,8 @@ pub struct Newton {
     pub prices: Vec<f64>,
     price_step: Vec<f64>,
     imbalance: Vec<f64>,
+    /// How many times a home's imbalance it may be left with.
+    homes: f64,
 }
 
 impl Newton {
@@ -78,6 +85,8 @@ impl Newton {
     pub fn new(programme: &Programme) -> Option<Self> {
         let mut blocks = blocks_of(programme);
         let schur = Schur::new(programme.slots, programme.balances.len(), &blocks)?;
+        let count = blocks.len();
+        let homes = (count as f64 / BLOCKS_PER_HOME).max(1.0);
         let sides: Vec<f64> = (0..programme.slots)
             .flat_map(|slot| programme.balances.iter().map(move |balance| balance.sides[slot]))
             .collect();
@@ -89,9 +98,8 @@ impl Newton {
             response: schur.dense_sum(),
             scratch: Vec::new(),
         };
-        let count = ((programme.chains.len() + programme.mixtures.len()) / BLOCKS_PER_THREAD).clamp(1, MOST_THREADS);
-        let groups = (1..=count).rev().map(group).collect();
-        Some(Self { groups, schur, prices: rows(), price_step: rows(), imbalance: rows(), sides })
+        let groups = (1..=(count / BLOCKS_PER_THREAD).clamp(1, MOST_THREADS)).rev().map(group).collect();
+        Some(Self { groups, schur, prices: rows(), price_step: rows(), imbalance: rows(), homes, sides })
     }
 
     pub fn variables(&self) -> impl Iterator<Item = &Variables> {
@@ -109,7 +117,8 @@ impl Newton {
         self.imbalance.iter_mut().zip(&self.sides).for_each(|(imbalance, side)| *imbalance = -side);
         self.groups.iter().for_each(|group| add_scaled(&mut self.imbalance, 1.0, &group.values));
         // Unlike `max`, this keeps a NaN.
-        let residual = self.imbalance.iter().map(|off| off.abs()).chain([distance.residual]).max_by(f64::total_cmp);
+        let residual =
+            self.imbalance.iter().map(|off| off.abs() / self.homes).chain([distance.residual]).max_by(f64::total_cmp);
         Distance { residual: residual.unwrap_or_default(), ..distance }
     }
 
@@ -119,10 +128,35 @@ impl Newton {
         self.settle()
     }
 
-    /// Aims for `slack × dual = barrier`, and heeds the share `trust` of what the predictor showed of the curve ahead.
-    pub fn correct(&mut self, barrier: f64, trust: f64) -> Reach {
-        in_parallel(&mut self.groups, |group| group.correct(barrier, trust));
+    /// Aims for `slack × dual = barrier`.
+    pub fn correct(&mut self, barrier: f64) -> Reach {
+        in_parallel(&mut self.groups, |group| group.correct(barrier));
         self.settle()
+    }
+
+    /// The share of the blocks that cannot go so far along the step.
+    pub fn share_short_of(&self, length: f64) -> f64 {
+        let blocks = self.groups.iter().flat_map(|group| &group.blocks);
+        blocks.clone().filter(|block| block.is_short_of(length)).count() as f64 / blocks.count() as f64
+    }
+
+    /// Tries for a step that gets to `target`. If that gets further than `length` it is kept, and this says how far.
+    pub fn recentre(&mut self, target: Target, length: f64) -> Option<f64> {
+        in_parallel(&mut self.groups, |group| group.recentre(target, &self.price_step));
+        let mut price_step = vec![0.0; self.price_step.len()];
+        self.groups.iter().for_each(|group| add_scaled(&mut price_step, 1.0, &group.steps));
+        self.schur.solve(&mut price_step);
+        add_scaled(&mut price_step, 1.0, &self.price_step);
+        let reach = summed(&mut self.groups, |group| group.follow(&price_step));
+        if reach.length > length {
+            self.price_step = price_step;
+            return Some(reach.length);
+        }
+        in_parallel(&mut self.groups, |group| {
+            group.blocks.iter_mut().for_each(|block| block.restore(&self.prices));
+            group.follow(&self.price_step)
+        });
+        None
     }
 
     fn settle(&mut self) -> Reach {

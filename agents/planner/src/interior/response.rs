@@ -4,6 +4,8 @@
 //! Within a slot an entry is `direct`. Between a slot and an earlier one it is `output · transitions × input`, with
 //! the transitions of the slots between them: the earlier price moves a few lanes, which carry that on in time.
 
+use std::array::from_fn;
+
 use super::algebra::{Matrix, WIDTH, add_scaled, whole};
 use super::block::Block;
 
@@ -25,17 +27,24 @@ pub struct Response {
     crossed: Vec<f64>,
 }
 
-/// One block's part of a response.
+/// One block's part of a response. Each list begins at its first place there.
 pub struct Lanes<'a> {
-    response: &'a mut Response,
-    first_lane: usize,
-    first_crossing: usize,
+    balances: usize,
+    /// Of the whole response.
+    lanes: usize,
+    crossings: usize,
+    direct: &'a mut [f64],
+    input: &'a mut [f64],
+    output: &'a mut [f64],
+    kept: &'a mut [f64],
+    crossed: &'a mut [f64],
 }
 
 /// What one slot does to the lanes.
 #[derive(Clone, Copy)]
 pub struct Transition<'a> {
-    kept: &'a [f64],
+    /// Its diagonal.
+    pub kept: &'a [f64],
     crossings: &'a [(usize, usize)],
     crossed: &'a [f64],
 }
@@ -53,10 +62,10 @@ impl Response {
     pub fn gather<'a>(&mut self, blocks: impl Iterator<Item = &'a Block> + Clone) {
         self.crossings.clear();
         let (mut lanes, mut places) = (0, Vec::new());
-        for (count, coupled) in blocks.clone().map(|block| block.lanes()) {
+        for span in blocks.clone().map(Block::span) {
             places.push((lanes, self.crossings.len()));
-            self.crossings.extend(crossings(coupled).map(|(row, column)| (lanes + row, lanes + column)));
-            lanes += count;
+            self.crossings.extend(crossings(span.coupled).map(|(row, column)| (lanes + row, lanes + column)));
+            lanes += span.lanes;
         }
         self.lanes = lanes.max(1).next_multiple_of(WIDTH);
         for (values, per_slot) in [
@@ -70,21 +79,20 @@ impl Response {
             values.resize(self.slots * per_slot, 0.0);
         }
         for (block, (first_lane, first_crossing)) in blocks.zip(places) {
-            block.respond(&mut Lanes { response: self, first_lane, first_crossing });
+            block.respond(Lanes {
+                balances: self.balances,
+                lanes: self.lanes,
+                crossings: self.crossings.len(),
+                direct: &mut self.direct,
+                input: &mut self.input[first_lane..],
+                output: &mut self.output[first_lane..],
+                kept: &mut self.kept[first_lane..],
+                crossed: &mut self.crossed[first_crossing..],
+            });
         }
     }
 
-    /// How many lanes, from the first and in whole vectors, the slot reads, feeds or keeps.
-    pub fn lanes_in_use(&self, slot: usize) -> usize {
-        let of_slot = slot * self.balances * self.lanes..(slot + 1) * self.balances * self.lanes;
-        let rows = [&self.input[of_slot.clone()], &self.output[of_slot], self.transition(slot).kept];
-        let used = |row: &[f64]| row.iter().rposition(|&value| value != 0.0).map_or(0, |last| last + 1);
-        let crossed = self.crossings.last().map_or(0, |&(row, _)| row + 1);
-        let rows = rows.into_iter().flat_map(|rows| rows.chunks_exact(self.lanes));
-        rows.map(used).fold(crossed, usize::max).next_multiple_of(WIDTH)
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn transition(&self, slot: usize) -> Transition<'_> {
         let count = self.crossings.len();
         Transition {
@@ -96,56 +104,49 @@ impl Response {
 }
 
 impl Transition<'_> {
-    fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+    /// Those off the diagonal: row, column and value.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
         self.crossings.iter().zip(self.crossed).map(|(&(row, column), &value)| (row, column, value))
     }
 
-    #[inline]
-    fn scale(&self, from: &[f64], to: &mut [f64]) {
-        whole::update(to, from, self.kept, |_, from, kept| kept * from);
-    }
-
-    #[inline]
-    pub fn apply(&self, from: &[f64], to: &mut [f64]) {
-        self.scale(from, to);
+    /// Sets `to` to `transition × from + factor × more`.
+    #[inline(always)]
+    pub fn apply(&self, from: &[f64], factor: f64, more: &[f64], to: &mut [f64]) {
+        self.apply_diagonal(from, factor, more, to);
         self.entries().for_each(|(row, column, value)| to[row] += value * from[column]);
     }
 
-    #[inline]
-    pub fn apply_transposed(&self, from: &[f64], to: &mut [f64]) {
-        self.scale(from, to);
+    #[inline(always)]
+    pub fn apply_transposed(&self, from: &[f64], factor: f64, more: &[f64], to: &mut [f64]) {
+        self.apply_diagonal(from, factor, more, to);
         self.entries().for_each(|(row, column, value)| to[column] += value * from[row]);
     }
 
+    #[inline(always)]
+    fn apply_diagonal(&self, from: &[f64], factor: f64, more: &[f64], to: &mut [f64]) {
+        let [kept, from, more] = [self.kept, from, more].map(|row| row.as_chunks::<WIDTH>().0);
+        for ((to, &kept), (&from, &more)) in
+            to.as_chunks_mut::<WIDTH>().0.iter_mut().zip(kept).zip(from.iter().zip(more))
+        {
+            *to = from_fn(|part| kept[part] * from[part] + factor * more[part]);
+        }
+    }
+
+    /// Takes `transition × from` off `to`.
+    #[inline(always)]
+    pub fn subtract(&self, from: &[f64], to: &mut [f64]) {
+        whole::update(to, from, self.kept, |to, from, kept| to - kept * from);
+        self.entries().for_each(|(row, column, value)| to[row] -= value * from[column]);
+    }
+
     /// What it does to the first lanes alone.
-    #[inline]
+    #[inline(always)]
     pub fn of_first(self, lanes: usize) -> Self {
         Self { kept: &self.kept[..lanes], ..self }
     }
 
-    /// Replaces a square matrix, whose rows have room for `lanes`, by `transition × matrix × transitionᵀ`.
-    #[inline]
-    pub fn apply_on_both_sides(&self, matrix: &mut [f64], scratch: &mut [f64], lanes: usize) {
-        if self.crossings.is_empty() {
-            for (row, kept) in matrix.chunks_exact_mut(lanes).zip(self.kept) {
-                whole::update(row, self.kept, self.kept, |entry, other, _| kept * other * entry);
-            }
-            return;
-        }
-        let rows = scratch.chunks_exact_mut(lanes).zip(matrix.chunks_exact(lanes));
-        rows.zip(self.kept).for_each(|((to, from), kept)| whole::update(to, from, self.kept, |_, from, _| kept * from));
-        for (row, column, value) in self.entries() {
-            whole::add_scaled(&mut scratch[row * lanes..][..self.kept.len()], value, &matrix[column * lanes..]);
-        }
-        scratch
-            .chunks_exact(lanes)
-            .zip(matrix.chunks_exact_mut(lanes))
-            .take(self.kept.len())
-            .for_each(|(from, to)| self.apply(from, to));
-    }
-
     /// Applies it to the first `used` columns of a matrix that has a row of `width` for each lane.
-    #[inline]
+    #[inline(always)]
     pub fn apply_to_columns(&self, from: &[f64], to: &mut [f64], width: usize, used: usize) {
         for ((to, from), kept) in to.chunks_exact_mut(width).zip(from.chunks_exact(width)).zip(self.kept) {
             to[..used].iter_mut().zip(from).for_each(|(to, from)| *to = kept * from);
@@ -157,51 +158,51 @@ impl Transition<'_> {
 }
 
 impl Lanes<'_> {
-    #[inline]
+    #[inline(always)]
     fn place(&self, slot: usize, balance: usize, lane: usize) -> usize {
-        (slot * self.response.balances + balance) * self.response.lanes + self.first_lane + lane
+        (slot * self.balances + balance) * self.lanes + lane
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_direct(&mut self, slot: usize, balance: usize, other: usize, value: f64) {
-        let balances = self.response.balances;
-        self.response.direct[(slot * balances + balance) * balances + other] += value;
+        let balances = self.balances;
+        self.direct[(slot * balances + balance) * balances + other] += value;
     }
 
     /// Adds to an entry and to its mirror image.
-    #[inline]
+    #[inline(always)]
     pub fn add_pair(&mut self, slot: usize, balance: usize, other: usize, value: f64) {
         self.add_direct(slot, balance, other, value);
         self.add_direct(slot, other, balance, value);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_input(&mut self, slot: usize, balance: usize, lane: usize, value: f64) {
         let place = self.place(slot, balance, lane);
-        self.response.input[place] += value;
+        self.input[place] += value;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_output(&mut self, slot: usize, balance: usize, lane: usize, value: f64) {
         let place = self.place(slot, balance, lane);
-        self.response.output[place] += value;
+        self.output[place] += value;
     }
 
     /// The lane passes this slot unchanged. Without this or a transition, it is emptied.
-    #[inline]
+    #[inline(always)]
     pub fn keep(&mut self, slot: usize, lane: usize) {
-        self.response.kept[slot * self.response.lanes + self.first_lane + lane] = 1.0;
+        self.kept[slot * self.lanes + lane] = 1.0;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_transition<const N: usize>(&mut self, slot: usize, transition: &Matrix<N>) {
-        let mut crossing = slot * self.response.crossings.len() + self.first_crossing;
+        let mut crossing = slot * self.crossings;
         for (row, values) in transition.iter().enumerate() {
             for (column, &value) in values.iter().enumerate() {
                 if row == column {
-                    self.response.kept[slot * self.response.lanes + self.first_lane + row] = value;
+                    self.kept[slot * self.lanes + row] = value;
                 } else {
-                    self.response.crossed[crossing] = value;
+                    self.crossed[crossing] = value;
                     crossing += 1;
                 }
             }

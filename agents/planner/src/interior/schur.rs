@@ -1,7 +1,8 @@
 //! Finds the change of prices that settles the balances, by factoring the blocks' response in the cheaper of two ways.
 
-use super::algebra::{self, WIDTH, add_rows, add_scaled, whole};
+use super::algebra::{self, WIDTH, add_rows, add_scaled};
 use super::block::Block;
+use super::recursive::Recursive;
 use super::response::Response;
 
 /// So many blocks' responses fit in the fastest cache together.
@@ -20,13 +21,13 @@ pub enum Schur {
 impl Schur {
     pub fn new(slots: usize, balances: usize, blocks: &[Block]) -> Option<Self> {
         let (lanes, rows) =
-            (blocks.iter().map(|block| block.lanes().0).sum::<usize>() as u64, (slots * balances) as u64);
+            (blocks.iter().map(|block| block.span().lanes).sum::<usize>() as u64, (slots * balances) as u64);
         let per_slot = balances as u64;
         let recursive = slots as u64 * (lanes * lanes * (2 * per_slot + 3) + per_slot * per_slot * (lanes + per_slot));
         let dense = lanes * rows * (rows + 2 * slots as u64) / 2 + rows * rows * rows / 6;
         (recursive.min(dense) <= (MOST_WORK * slots) as u64 * lanes.max(1)).then(|| {
             if recursive <= dense {
-                Self::Recursive(Recursive { response: Response::new(slots, balances) })
+                Self::Recursive(Recursive::new(slots, balances, blocks))
             } else {
                 Self::Dense(Dense { slots, balances, factors: Vec::new() })
             }
@@ -41,11 +42,7 @@ impl Schur {
         }
     }
 
-    pub fn factor<'a>(
-        &mut self,
-        blocks: impl Iterator<Item = &'a Block> + Clone,
-        sums: impl Iterator<Item = &'a DenseSum>,
-    ) {
+    pub fn factor<'a>(&mut self, blocks: impl Iterator<Item = &'a Block>, sums: impl Iterator<Item = &'a DenseSum>) {
         match self {
             Self::Recursive(recursive) => recursive.factor(blocks),
             Self::Dense(dense) => dense.factor(sums),
@@ -59,98 +56,6 @@ impl Schur {
                 algebra::forward(&dense.factors, values);
                 algebra::backward(&dense.factors, values);
             }
-        }
-    }
-}
-
-/// The factor has the response's own form, so it takes its place: `direct` becomes each slot's factors, and `input`
-/// what the slot's prices do to the lanes beyond what earlier slots explain.
-pub struct Recursive {
-    response: Response,
-}
-
-impl Recursive {
-    fn factor<'a>(&mut self, blocks: impl Iterator<Item = &'a Block> + Clone) {
-        self.response.gather(blocks);
-        let Response { lanes, balances, .. } = self.response;
-        // A programme's lanes are idle outside its window. Each is worked on for one more slot, which empties it.
-        let widths = (0..self.response.slots).scan(0, |before, slot| {
-            let in_use = self.response.lanes_in_use(slot);
-            Some(std::mem::replace(before, in_use).max(in_use))
-        });
-        let widths: Vec<usize> = widths.collect();
-        let (mut direct, mut input) =
-            (std::mem::take(&mut self.response.direct), std::mem::take(&mut self.response.input));
-        let [mut explained, mut scratch] = [(); 2].map(|()| vec![0.0; lanes * lanes]);
-        let [mut seen, mut carried] = [(); 2].map(|()| vec![0.0; lanes]);
-        let mut diagonal = vec![0.0; balances];
-        let slots = direct.chunks_exact_mut(balances * balances).zip(input.chunks_exact_mut(balances * lanes));
-        for (slot, (direct, input)) in slots.enumerate() {
-            let width = widths[slot];
-            let transition = self.response.transition(slot).of_first(width);
-            let (seen, carried) = (&mut seen[..width], &mut carried[..width]);
-            let output = self.response.output[slot * balances * lanes..][..balances * lanes].chunks_exact(lanes);
-            for (balance, (own, input)) in output.clone().zip(input.chunks_exact_mut(lanes)).enumerate() {
-                seen.iter_mut()
-                    .zip(explained.chunks_exact(lanes))
-                    .for_each(|(seen, row)| *seen = whole::dot(row, &own[..width]));
-                diagonal[balance] = direct[balance * balances + balance];
-                for (entry, other) in direct[balance * balances..][..=balance].iter_mut().zip(output.clone()) {
-                    *entry -= whole::dot(other, seen);
-                }
-                transition.apply(seen, carried);
-                whole::add_scaled(input, -1.0, carried);
-            }
-            algebra::factor(direct, balances, |balance| diagonal[balance]);
-
-            transition.apply_on_both_sides(&mut explained, &mut scratch, lanes);
-            for (balance, factors) in direct.chunks_exact(balances).enumerate() {
-                let (earlier, own) = input[..(balance + 1) * lanes].split_at_mut(balance * lanes);
-                let own = &mut own[..width];
-                earlier
-                    .chunks_exact(lanes)
-                    .zip(factors)
-                    .for_each(|(other, factor)| whole::add_scaled(own, -factor, other));
-                for (row, value) in explained.chunks_exact_mut(lanes).zip(own.iter()) {
-                    whole::add_scaled(row, value * factors[balance], own);
-                }
-            }
-        }
-        (self.response.direct, self.response.input) = (direct, input);
-    }
-
-    fn solve(&self, values: &mut [f64]) {
-        let Response { lanes, balances, ref direct, ref input, ref output, .. } = self.response;
-        let slots = || {
-            let of_lanes = input.chunks_exact(balances * lanes).zip(output.chunks_exact(balances * lanes));
-            direct.chunks_exact(balances * balances).zip(of_lanes).enumerate()
-        };
-        let [mut state, mut next] = [(); 2].map(|()| vec![0.0; lanes]);
-        for ((slot, (factors, (input, output))), values) in slots().zip(values.chunks_exact_mut(balances)) {
-            values
-                .iter_mut()
-                .zip(output.chunks_exact(lanes))
-                .for_each(|(value, row)| *value -= whole::dot(row, &state));
-            algebra::forward(factors, values);
-            self.response.transition(slot).apply(&state, &mut next);
-            values
-                .iter()
-                .zip(input.chunks_exact(lanes))
-                .for_each(|(&value, row)| whole::add_scaled(&mut next, value, row));
-            std::mem::swap(&mut state, &mut next);
-        }
-        state.fill(0.0);
-        for ((slot, (factors, (input, output))), values) in slots().zip(values.chunks_exact_mut(balances)).rev() {
-            for (balance, (value, row)) in values.iter_mut().zip(input.chunks_exact(lanes)).enumerate() {
-                *value -= whole::dot(row, &state) * factors[balance * balances + balance];
-            }
-            algebra::backward(factors, values);
-            self.response.transition(slot).apply_transposed(&state, &mut next);
-            values
-                .iter()
-                .zip(output.chunks_exact(lanes))
-                .for_each(|(&value, row)| whole::add_scaled(&mut next, value, row));
-            std::mem::swap(&mut state, &mut next);
         }
     }
 }

@@ -123,6 +123,14 @@ fn so_do_houses_with_more_levels_than_slots() {
     assert_agree(100_000..100_006, |_| 40);
 }
 
+/// A few of their stores cut step after step short, so the solver gives up unless it centres those.
+#[test]
+fn so_do_houses_in_which_steps_stay_short() {
+    for (seed, offers) in [(837, 5), (1791, 7), (100_037, 40)] {
+        assert_agree(seed..seed + 1, |_| offers);
+    }
+}
+
 /// The last solve resumes from the one before, and must end where a fresh one of the same choices does.
 #[test]
 fn the_plan_after_the_choices_costs_the_same_as_by_clarabel() {
