@@ -24,6 +24,14 @@ const ESTIMATED_H: i64 = 66;
 const LATE_ALARM_H: i64 = 2;
 const SETBACKS_BEFORE_ALARM: u32 = 3;
 
+/// A source's points as it gave them.
+pub type Given<'a, P> = (&'a About, Vec<P>);
+
+/// Each source fills what those before it leave open.
+pub fn layered<P: FeedPoint>(given: &[Given<P>], adjust: impl Fn(&About, &[P]) -> Vec<P>) -> Vec<P> {
+    given.iter().fold(Vec::new(), |known, (source, points)| merge(&adjust(source, points), &known))
+}
+
 /// The steps from a source's points to published ones.
 pub trait Finish<P: FeedPoint>: Send {
     /// Refuses the owner's points if they make no sense in this home.
@@ -35,9 +43,9 @@ pub trait Finish<P: FeedPoint>: Send {
         points.to_vec()
     }
 
-    /// The points from `from` on, with estimates up to `until` where the feed has those.
-    fn extend(&self, known: &[P], from: Timestamp, _until: Timestamp) -> Vec<P> {
-        clip(known, from, Timestamp::MAX)
+    /// The adjusted points from `from` on, with estimates up to `until` where the feed has those.
+    fn extend(&self, given: &[Given<P>], from: Timestamp, _until: Timestamp) -> Vec<P> {
+        clip(&layered(given, |source, points| self.adjust(source, points)), from, Timestamp::MAX)
     }
 
     fn complete(&self, points: Vec<P>) -> Vec<P> {
@@ -110,17 +118,17 @@ impl<P: FeedPoint> Chain<P> {
     fn compose(&self, now: Timestamp) -> Forecast<P> {
         let (hour, needed) = (hour_of(now), self.needed(now));
         let from = shift(hour, -PAST_H);
-        let (mut known, mut credits) = (Vec::new(), Vec::new());
+        let (mut given, mut credits) = (Vec::new(), Vec::new());
         for (index, poller) in self.pollers.iter().enumerate() {
             // A resting source still fills gaps in the history.
             let until = if index < needed { shift(hour, FURTHEST_H) } else { from };
-            let points = self.finish.adjust(&poller.about, &clip(&poller.kept.points, Timestamp::MIN, until));
+            let points = clip(&poller.kept.points, Timestamp::MIN, until);
             if index < needed && !points.is_empty() {
                 credits.extend(poller.about.credit.clone());
             }
-            known = merge(&points, &known);
+            given.push((&poller.about, points));
         }
-        let mut points = self.finish.complete(self.finish.extend(&known, from, shift(hour, ESTIMATED_H)));
+        let mut points = self.finish.complete(self.finish.extend(&given, from, shift(hour, ESTIMATED_H)));
         points.retain(P::is_plausible);
         points.truncate(MOST_POINTS);
         Forecast { points, credits }

@@ -27,6 +27,11 @@ impl<T: Copy> Dated<T> {
     }
 }
 
+/// The days on which a setting takes a new value.
+pub fn changes<T>(setting: &Option<Dated<T>>) -> impl Iterator<Item = Date> {
+    setting.iter().flat_map(|dated| dated.changes.keys().copied())
+}
+
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Dated<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(DatedVisitor(PhantomData))

@@ -1,5 +1,6 @@
 //! From a source's prices to what the home pays and is paid.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -9,8 +10,8 @@ use mahas_protocol::forecast::{Forecast, TariffPoint};
 use mahas_protocol::{Home, InHours, Invalid, Price, hours_between};
 
 use crate::calendar::{Period, Rates};
-use crate::chain::Finish;
-use crate::dated::Dated;
+use crate::chain::{Finish, Given, layered};
+use crate::dated::{Dated, changes};
 use crate::estimate;
 use crate::national::Expiry;
 use crate::phrases::ForecastAlert;
@@ -49,6 +50,8 @@ pub struct Pricing {
     settings: TariffSettings,
     with_vat: f64,
     grid_fees: Rates,
+    /// When a dated setting takes a new value.
+    changes: BTreeSet<Timestamp>,
     expiry: Expiry,
 }
 
@@ -61,8 +64,12 @@ impl Pricing {
         check_amounts(settings, home)?;
         check_sources(settings, sources)?;
         let (fee, off_peak_fee) = (settings.grid_fee_per_kwh.unwrap_or_default(), settings.off_peak_grid_fee_per_kwh);
+        let amounts =
+            [&settings.fixed_per_kwh, &settings.support_above_per_kwh, &settings.fee_per_kwh, &settings.tax_per_kwh];
+        let days = amounts.into_iter().flat_map(changes).chain(changes(&settings.net_metering));
         Ok(Self {
             settings: settings.clone(),
+            changes: days.filter_map(|day| home.timezone.to_timestamp(day.into()).ok()).collect(),
             with_vat: 1.0 + settings.vat_percent.unwrap_or(0.0) / 100.0,
             grid_fees: Rates::new(fee, &settings.grid_fees, off_peak_fee, settings, home),
             expiry,
@@ -71,6 +78,29 @@ impl Pricing {
 
     fn day_of(&self, time: Timestamp) -> Date {
         self.grid_fees.timezone.to_datetime(time).date()
+    }
+
+    /// A span in pieces, within each of which the dated settings stay the same.
+    fn eras(&self, start: Timestamp, end: Timestamp) -> impl Iterator<Item = (Timestamp, Timestamp)> {
+        let cuts = self.changes.iter().copied().filter(move |&change| start < change && change < end);
+        [start].into_iter().chain(cuts.clone()).zip(cuts.chain([end]))
+    }
+
+    /// Without the grid fee. Each point is priced by the dated settings of the day that `day_of` gives for its start.
+    fn retail(&self, source: &About, points: &[TariffPoint], day_of: impl Fn(Timestamp) -> Date) -> Vec<TariffPoint> {
+        let hours = Forecast { points: by_hour(points), credits: Vec::new() };
+        let billed = if self.settings.hourly_average == Some(true) { &hours.points } else { points };
+        let pieces = |&point: &TariffPoint| {
+            self.eras(point.start, point.end).map(move |(start, end)| TariffPoint { start, end, ..point })
+        };
+        let retail = |point: TariffPoint| {
+            let day = day_of(point.start);
+            let spot = (source.prices == Prices::Wholesale).then_some(point.import);
+            let hourly = hours.at(point.start).unwrap_or(&point).import;
+            let import = spot.map_or(point.import, |spot| self.import(spot, hourly, day));
+            TariffPoint { import, export: self.export(point.export, spot, day), ..point }
+        };
+        billed.iter().flat_map(pieces).map(retail).collect()
     }
 
     /// Without the grid fee. Support goes by the mean spot price of the hour.
@@ -149,36 +179,35 @@ fn check_sources(settings: &TariffSettings, sources: &[About]) -> Result<(), Inv
     Invalid::unless(settings.vat_percent.is_none() || has_grid_fees, "vat_percent", unused)
 }
 
+/// What is published of the known points.
+fn shown(known: &[TariffPoint], from: Timestamp) -> Vec<TariffPoint> {
+    let shown = clip(known, from, Timestamp::MAX);
+    // Estimates that came with the points could keep an hour in pieces.
+    if shown.len() > MOST_KNOWN_POINTS { by_hour(&firm(&shown)) } else { shown }
+}
+
 impl Finish<TariffPoint> for Pricing {
     fn check(&self, points: &[TariffPoint], home: &Home) -> Result<(), String> {
         check_unit(points, home)
     }
 
     fn adjust(&self, source: &About, points: &[TariffPoint]) -> Vec<TariffPoint> {
-        let hours = Forecast { points: by_hour(points), credits: Vec::new() };
-        let billed = if self.settings.hourly_average == Some(true) { &hours.points } else { points };
-        let retail = |point: &TariffPoint| {
-            let day = self.day_of(point.start);
-            let spot = (source.prices == Prices::Wholesale).then_some(point.import);
-            let hourly = hours.at(point.start).unwrap_or(point).import;
-            let import = spot.map_or(point.import, |spot| self.import(spot, hourly, day));
-            TariffPoint { import, export: self.export(point.export, spot, day), ..*point }
-        };
-        billed.iter().map(retail).collect()
+        self.retail(source, points, |start| self.day_of(start))
     }
 
     fn outdated(&self, now: Timestamp) -> Option<ForecastAlert> {
         self.expiry.warning(self.day_of(now))
     }
 
-    fn extend(&self, known: &[TariffPoint], from: Timestamp, until: Timestamp) -> Vec<TariffPoint> {
-        let mut shown = clip(known, from, Timestamp::MAX);
-        if shown.len() > MOST_KNOWN_POINTS {
-            // Estimates that came with the points could keep an hour in pieces.
-            shown = by_hour(&firm(&shown));
-        }
-        let guesses = estimate::fill(&cover(&firm(known), &shown), &self.grid_fees.timezone, from, until);
-        cover(&guesses, &shown)
+    fn extend(&self, given: &[Given<TariffPoint>], from: Timestamp, until: Timestamp) -> Vec<TariffPoint> {
+        // A guess is fitted on what the past would have cost on the guess's own day, so no old tax lingers in it.
+        let guess = |(start, end)| {
+            let day = self.day_of(start);
+            let known = layered(given, |source, points| self.retail(source, points, |_| day));
+            estimate::fill(&cover(&firm(&known), &shown(&known, from)), &self.grid_fees.timezone, start, end)
+        };
+        let guesses: Vec<_> = self.eras(from, until).flat_map(guess).collect();
+        cover(&guesses, &shown(&layered(given, |source, points| self.adjust(source, points)), from))
     }
 
     /// Grid fees come last, so that they are exact where the price beneath is a guess.
