@@ -84,6 +84,7 @@ test("the savings show a loss as a loss, and what is not known as unknown", asyn
     const periods = await (await route.fetch()).json();
     const { house, agents } = periods.at(-1);
     house.saving = { money: -1.5, margin: 0.2, kwh: -2, outside_band_k_h: 3 };
+    Object.assign(house, { cost: 7, cost_basis: "estimated" });
     Object.assign(agents.living, { drawn_kwh: 4, estimated: true, cost: null, saving: null });
     await route.fulfill({ json: periods });
   });
@@ -91,6 +92,8 @@ test("the savings show a loss as a loss, and what is not known as unknown", asyn
   await page.getByText("≈ −€1.50 ± €0.20 (it cost more)").waitFor();
   await page.getByText(/3\.0 degree-hours more/).waitFor();
   await page.getByRole("row", { name: "Living ≈ 4.0 kWh – –" }).waitFor();
+  await page.getByRole("row", { name: /Whole house.*≈ €7\.00/ }).waitFor();
+  await page.getByText("Costs with ≈ rest on estimated prices.").waitFor();
   await press(page, "Earlier");
   await page.getByText("Nothing is recorded for this period.").waitFor();
 });

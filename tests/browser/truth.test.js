@@ -173,6 +173,33 @@ test("history that cannot be read is an error, and a day or an hour without data
   }
 });
 
+test("a cost without prices is not zero, and one from estimated or some prices is marked", async (t) => {
+  for (const [bases, shown, note] of [
+    [["unknown", "unknown"], "–", /below zero\.\s*$/],
+    [["estimated", "known"], "≈ £4.00", /Costs with ≈ rest on estimated prices/],
+    [["unknown", "known"], "£2.00*", /Costs with \* leave out time without a price/],
+  ]) {
+    const page = await visit(t, house.url);
+    await page.route("**/history/energy?*", (route) => {
+      const month = new URL(route.request().url()).searchParams.get("from").slice(0, 7);
+      const day = (cost_basis, index) => {
+        const cost = cost_basis === "unknown" ? 0 : 2;
+        return { start: `${month}-0${index + 1}`, agent: "grid", drawn_kwh: 8, supplied_kwh: 0, cost, cost_basis };
+      };
+      return route.fulfill({ json: bases.map(day) });
+    });
+    await go(page, "History");
+    await page.getByRole("row", { name: `Everything else 16.0 kWh – ${shown}`, exact: true }).waitFor();
+    const card = region(page, "Energy and cost");
+    assert.equal(await card.getByRole("definition").first().innerText(), shown);
+    await card.getByText(note).waitFor();
+    await press(page, "Cost");
+    const chart = page.getByRole("figure", { name: "Each agent's cost" });
+    await chart.press("ArrowRight");
+    await chart.getByText(bases[0] === "unknown" ? "No data" : /Bill\s*≈ £2.00/).waitFor();
+  }
+});
+
 test("on a phone a swipe over the map scrolls, and tidying can be undone", async (t) => {
   const page = await visit(t, house.url, PHONE);
   const touch = await page.context().newCDPSession(page);

@@ -92,7 +92,7 @@ pub struct Statement {
 pub struct Entry {
     /// Whether the energy that it used was measured.
     pub measured: bool,
-    /// Left out if there was no price.
+    /// Left out if there was no price, or only an estimate of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saving: Option<Saving>,
 }

@@ -111,10 +111,12 @@ impl Accountant {
             export_price: self.tariff.mean(start, end, |point| Some(point.export?.0)).unwrap_or(0.0),
             most_export_kwh: self.export_limit.map_or(f64::INFINITY, |limit| limit.kw() * hours),
         });
+        // A plan always looks good at the guesses that it was made for. The accounts go on, as they do while watching.
+        let is_published = self.tariff.during(start, end).any(|point| !point.estimated);
         let entry = |measured| Entry { measured, saving: None };
         let mut entries: BTreeMap<_, _> = agents.iter().map(|(id, one)| (id.clone(), entry(one.measured))).collect();
         self.accounts.limit(MOST_AGENTS, |id| agents.contains_key(id));
-        let mut savings = trade.map(|trade| self.accounts.settle(trade, agents));
+        let mut savings = trade.map(|trade| self.accounts.settle(trade, agents)).filter(|_| is_published);
         for (id, saving) in savings.iter_mut().flatten() {
             // The accounts go on all the same, so that what was done meanwhile is never credited later.
             *saving = if watch_only { Saving::default() } else { *saving };
@@ -247,6 +249,19 @@ mod tests {
         let mut bus = house(true);
         bus.inject(Message::json(Topic::Status(AgentId::gateway()), &json!({ "action": DRY_RUN })));
         assert_eq!([1.0, -1.0].map(|kwh| cents(put_off(&mut bus, kwh))), [Some(0.0); 2]);
+    }
+
+    #[test]
+    fn nothing_is_saved_at_an_estimated_price_nor_credited_for_it_later() {
+        let mut bus = house(true);
+        let point = |at: i32, import: f64, estimated: bool| {
+            let start = START + INTERVAL * at;
+            json!({ "start": start, "end": start + INTERVAL, "import": import, "estimated": estimated })
+        };
+        let points = [point(0, 0.4, false), point(1, 0.1, true), point(2, 0.2, false), point(3, 0.1, false)];
+        bus.inject(Message::json(Topic::Forecast(Feed::Tariff), &json!({ "points": points })));
+        let saved = [1.0, -1.0, 1.0, -1.0].map(|kwh| cents(put_off(&mut bus, kwh)));
+        assert_eq!(saved, [Some(0.0), None, Some(0.0), Some(10.0)]);
     }
 
     #[test]

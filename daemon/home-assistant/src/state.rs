@@ -104,7 +104,8 @@ impl Member {
             "alarm_reason": alarms.join("\n"),
             "drawn_kwh": total.map(|total| rounded(total.drawn_kwh.0)),
             "supplied_kwh": total.map(|total| rounded(total.supplied_kwh.0)),
-            "cost": total.map(|total| rounded(total.cost.0)),
+            // It stays at exactly zero until there has been a price.
+            "cost": total.filter(|total| total.cost.0 != 0.0).map(|total| rounded(total.cost.0)),
             "boost": on_off(self.wish(WishKind::Boost).is_some()),
             // Without a wish it is as configured, which no message says.
             "surplus_only": self.wish(WishKind::SurplusOnly).map(|wish| on_off(*wish == Wish::SurplusOnly { on: true })),

@@ -30,10 +30,13 @@ impl House {
     }
 
     fn start(&mut self) {
-        let agent = || "living".parse().unwrap();
-        let totals = move || {
-            Some(vec![Total { agent: agent(), drawn_kwh: Kwh(12.5), supplied_kwh: Kwh(0.0), cost: Money(3.0) }])
+        let total = |(id, cost): (&str, f64)| Total {
+            agent: id.parse().unwrap(),
+            drawn_kwh: Kwh(12.5),
+            supplied_kwh: Kwh(0.0),
+            cost: Money(cost),
         };
+        let totals = move || Some([("living", 3.0), ("car", 0.0)].map(total).into());
         let home = Home::in_zone(TimeZone::get("Europe/Amsterdam").unwrap());
         self.0.start([bridge(&Settings::default(), &home, Arc::new(totals))]);
     }
@@ -65,6 +68,12 @@ impl House {
 
 fn presence(kind: &str, controls: &[&str], mechanisms: &[&str]) -> Value {
     json!({ "online": true, "kind": kind, "controls": controls, "mechanisms": mechanisms })
+}
+
+#[test]
+fn energy_that_never_had_a_price_has_no_cost() {
+    let seen = ["living", "car"].map(|id| House::new().state(id));
+    assert_eq!(seen.map(|state| state["cost"].as_f64().zip(state["drawn_kwh"].as_f64())), [Some((3.0, 12.5)), None]);
 }
 
 #[test]

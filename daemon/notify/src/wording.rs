@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::dispatch::{Order, OrderStatus};
 use mahas_protocol::{Fixed, Home, InHours, Money, Phrased, Say, Words};
-use mahas_store::Savings;
+use mahas_store::{CostBasis, Savings};
 use mahas_web::{Language, Translator};
 
 use crate::alarms::Change;
@@ -70,6 +70,11 @@ impl<'a> Wording<'a> {
     pub fn week(&self, week: &Savings) -> Notice {
         let (house, amount) = (&week.house, |money| self.home.amount(money));
         let drawn = if house.estimated { "notify-week-drawn-estimated" } else { "notify-week-drawn" };
+        let costed = match house.cost_basis {
+            CostBasis::Known | CostBasis::Unknown => "notify-week-cost",
+            CostBasis::Estimated => "notify-week-cost-estimated",
+            CostBasis::Partial => "notify-week-cost-partial",
+        };
         let saving = house.saving.as_ref().map(|saving| {
             let id = if saving.money.0 < 0.0 { "notify-week-lost" } else { "notify-week-saved" };
             self.text(id, &[("money", &amount(Money(saving.money.0.abs()))), ("margin", &amount(saving.margin))])
@@ -78,7 +83,7 @@ impl<'a> Wording<'a> {
         let parts = [
             Some(self.text(drawn, &[("energy", &house.drawn_kwh)])),
             (house.supplied_kwh.0 > 0.0).then(|| self.text("notify-week-supplied", &[("energy", &house.supplied_kwh)])),
-            house.cost.map(|cost| self.text("notify-week-cost", &[("money", &amount(cost))])),
+            house.cost.map(|cost| self.text(costed, &[("money", &amount(cost))])),
             saving,
             (house.saving.is_some() && week.hours < WHOLE_WEEK.in_hours())
                 .then(|| hours("notify-week-partial", week.hours)),
@@ -141,6 +146,22 @@ mod tests {
         );
         let saved = summary(Language::Nb, 168.0, saving(9.25));
         assert!(saved.ends_with("anslagsvis 9,25 EUR (± 1,50 EUR) mindre enn med bare termostater."), "{saved}");
+    }
+
+    #[test]
+    fn a_summary_says_when_prices_were_estimated_or_missing() {
+        for (basis, ending) in [
+            ("estimated", "The cost was about 80.50 EUR, since prices had to be estimated."),
+            ("partial", "The cost was 80.50 EUR, not counting the time without a price."),
+        ] {
+            let house =
+                json!({ "drawn_kwh": 312.5, "supplied_kwh": 0, "estimated": false, "cost": 80.5, "cost_basis": basis });
+            let week =
+                json!({ "start": "2027-01-04", "hours": 0, "watch_only_hours": 0, "house": house, "agents": {} });
+            let week = serde_json::from_value(week).unwrap();
+            let message = Wording::new(Language::En, &Home::in_zone(TimeZone::UTC), NOW).week(&week).message;
+            assert!(message.ends_with(ending), "{message}");
+        }
     }
 
     #[test]

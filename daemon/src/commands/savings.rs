@@ -1,6 +1,6 @@
 use anyhow::Context;
 use clap::ValueEnum;
-use mahas_store::{Savings, Use};
+use mahas_store::{CostBasis, Savings, Use};
 
 use crate::cli::block_on;
 use crate::terminal::Terminal;
@@ -9,6 +9,7 @@ use crate::terminal::text::table;
 const LEGEND: &str = "\
 Savings are estimates against the same house on its thermostats, with the car charged on arrival, appliances started
 when asked and a battery on self-consumption. They leave out capacity fees. Energy with ~ was not all measured.
+A cost with ~ rests on estimated prices, and one with * leaves out time without a price.
 COMFORT is the kelvin-hours that rooms were outside their band, less those under thermostats.";
 
 #[derive(clap::Args)]
@@ -51,13 +52,34 @@ pub fn run(Args { period, terminal }: Args) -> anyhow::Result<()> {
 fn row(name: &str, used: &Use) -> [String; 7] {
     let or_unknown = |value: Option<String>| value.unwrap_or_else(|| "-".into());
     let mark = if used.estimated { "~" } else { "" };
+    let cost_mark = match used.cost_basis {
+        CostBasis::Known | CostBasis::Unknown => "",
+        CostBasis::Estimated => "~",
+        CostBasis::Partial => "*",
+    };
     [
         name.to_owned(),
         format!("{mark}{}", used.drawn_kwh),
         format!("{mark}{}", used.supplied_kwh),
-        or_unknown(used.cost.map(|cost| cost.to_string())),
+        or_unknown(used.cost.map(|cost| format!("{cost_mark}{cost}"))),
         or_unknown(used.saving.map(|saving| saving.money.to_string())),
         or_unknown(used.saving.map(|saving| saving.margin.to_string())),
         or_unknown(used.saving.map(|saving| format!("{:.1}", saving.outside_band_k_h))),
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_cost_is_marked_unless_its_prices_were_known() {
+        let cost = |basis| {
+            let used = json!({ "drawn_kwh": 8, "supplied_kwh": 0, "estimated": false, "cost": 2, "cost_basis": basis });
+            row("grid", &serde_json::from_value(used).unwrap())[3].clone()
+        };
+        assert_eq!(["known", "estimated", "partial"].map(cost), ["2.00", "~2.00", "*2.00"]);
+    }
 }

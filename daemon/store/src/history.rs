@@ -13,7 +13,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::writer::Shared;
-use crate::{Error, files, schema};
+use crate::{CostBasis, Error, files, schema};
+
+/// A store stays in format 1 until a daemon can write to it, and is read meanwhile.
+const DAYS_OF_FORMAT_1: &str = "PRAGMA temp_store = MEMORY;
+    CREATE TEMP VIEW agent_days AS SELECT *, 0 AS unpriced_kwh, 0 AS guessed_kwh FROM main.agent_days";
 
 /// Reads what is on disk, which is up to five minutes behind, or ten seconds for orders and overloads.
 ///
@@ -39,6 +43,7 @@ pub struct Energy {
     pub drawn_kwh: Kwh,
     pub supplied_kwh: Kwh,
     pub cost: Money,
+    pub cost_basis: CostBasis,
 }
 
 /// Since the store was made. The energies never fall; the cost does with earnings and negative prices.
@@ -76,7 +81,7 @@ pub struct Decision {
     pub reason: String,
 }
 
-/// What the house met with in a quarter hour. The weather is the latest forecast for it.
+/// What the house met with in a quarter hour. Estimated prices are left out. The weather is the latest forecast.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Quarter {
     pub start: Timestamp,
@@ -109,7 +114,8 @@ impl History {
     /// Over the days from `first` to `last`, both included; by time, then by agent.
     pub fn energy(&self, period: Period, first: Date, last: Date) -> Result<Vec<Energy>, Error> {
         self.select(
-            "SELECT iif(?1, date(day, 'start of month'), day), agent, sum(drawn_kwh), sum(supplied_kwh), sum(cost)
+            "SELECT iif(?1, date(day, 'start of month'), day), agent, sum(drawn_kwh), sum(supplied_kwh), sum(cost),
+                 sum(drawn_kwh + supplied_kwh), sum(unpriced_kwh), sum(guessed_kwh)
              FROM agent_days WHERE day BETWEEN ?2 AND ?3 GROUP BY 1, 2 ORDER BY 1, 2",
             params![period == Period::Month, first.to_string(), last.to_string()],
             |row| {
@@ -119,6 +125,7 @@ impl History {
                     drawn_kwh: Kwh(row.get(2)?),
                     supplied_kwh: Kwh(row.get(3)?),
                     cost: Money(row.get(4)?),
+                    cost_basis: CostBasis::of(row.get(5)?, row.get(6)?, row.get(7)?),
                 })
             },
         )
@@ -207,7 +214,9 @@ impl History {
         read: impl Fn(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>, Error> {
         let rows = files::open_to_read(&self.path).and_then(|db| {
-            schema::version(&db)?;
+            if schema::version(&db)? == 1 {
+                db.execute_batch(DAYS_OF_FORMAT_1)?;
+            }
             // One garbled value must not hide the rest.
             let rows = db.prepare(sql)?.query_map(values, |row| Ok(read(row).ok()))?.collect::<Result<Vec<_>, _>>()?;
             Ok(rows.into_iter().flatten().collect())

@@ -4,6 +4,7 @@
 //! the disk, a failing disk stops nothing, and a file that is damaged under a running daemon can be written anew.
 
 mod backup;
+mod cost_basis;
 mod disk;
 mod error;
 mod files;
@@ -19,6 +20,7 @@ mod store;
 mod writer;
 
 pub use backup::{backup, restore};
+pub use cost_basis::CostBasis;
 pub use error::Error;
 pub use history::{Decision, Energy, History, Level, Overload, Period, Quarter, Total};
 pub use savings::{Grouping, Savings, Use};

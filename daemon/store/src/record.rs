@@ -26,6 +26,10 @@ pub struct AgentSample {
     pub drawn_kwh: f64,
     pub supplied_kwh: f64,
     pub cost: f64,
+    /// Of the energy drawn and supplied, what had no price.
+    pub unpriced_kwh: f64,
+    /// The same for an estimated price.
+    pub guessed_kwh: f64,
     pub level: Option<f64>,
     pub predicted_level: Option<f64>,
 }
@@ -35,6 +39,7 @@ pub struct HouseSample {
     pub base_kwh: f64,
     /// For how long the base load was known.
     pub base_hours: f64,
+    /// Never an estimate, since a simulation takes the prices for what was paid.
     pub import_price: Option<f64>,
     pub export_price: Option<f64>,
     pub temperature_c: Option<f64>,
@@ -60,7 +65,9 @@ impl Record {
             Self::Overload(Overload { at, count, limit_w }) => {
                 run("INSERT INTO overloads VALUES (NULL, ?1, ?2, ?3)", params![at.as_second(), count, limit_w.get()])
             }
-            Self::Agent(AgentSample { quarter, day, agent, drawn_kwh, supplied_kwh, cost, level, predicted_level }) => {
+            Self::Agent(sample) => {
+                let AgentSample { quarter, day, agent, drawn_kwh, supplied_kwh, cost, level, predicted_level, .. } =
+                    sample;
                 let (start, agent) = (quarter.as_second(), agent.as_str());
                 run(
                     &format!(
@@ -73,8 +80,19 @@ impl Record {
                     return Ok(());
                 }
                 run(
-                    &format!("INSERT INTO agent_days VALUES (?1, ?2, ?3, ?4, ?5) {ADD_AMOUNTS}"),
-                    params![day.to_string(), agent, drawn_kwh, supplied_kwh, cost],
+                    &format!(
+                        "INSERT INTO agent_days VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) {ADD_AMOUNTS},
+                         unpriced_kwh = unpriced_kwh + ?6, guessed_kwh = guessed_kwh + ?7"
+                    ),
+                    params![
+                        day.to_string(),
+                        agent,
+                        drawn_kwh,
+                        supplied_kwh,
+                        cost,
+                        sample.unpriced_kwh,
+                        sample.guessed_kwh
+                    ],
                 )?;
                 run(
                     &format!("INSERT INTO agent_totals VALUES (?2, ?3, ?4, ?5, ?1) {ADD_AMOUNTS}, updated = ?1"),
@@ -157,7 +175,7 @@ mod tests {
 
     /// The figure in docs/storage.md.
     #[test]
-    fn every_table_at_its_limit_takes_45_mb() {
+    fn every_table_at_its_limit_takes_47_mb() {
         let mut db = Connection::open_in_memory().unwrap();
         crate::schema::migrate(&mut db).unwrap();
         let text = |bytes: usize, value: &str| format!("printf('%0{bytes}d', {value})");
@@ -169,7 +187,7 @@ mod tests {
                 "overloads" => format!("i, {time}, 1, 6000"),
                 "house_quarters" => "1800000000 + 900 * i, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1".into(),
                 "agent_quarters" => format!("{time}, {agent}, 0.1, 0.1, 0.1, 0.1, 0.1"),
-                "agent_days" => format!("{}, {agent}, 0.1, 0.1, 0.1", text(10, "i / 12")),
+                "agent_days" => format!("{}, {agent}, 0.1, 0.1, 0.1, 0.1, 0.1", text(10, "i / 12")),
                 "saving_days" => format!("{}, {agent}{}", text(10, "i / 12"), ", 0.1".repeat(8)),
                 _ => format!("{}, 0.1, 0.1, 0.1, {time}", text(20, "i")),
             };
@@ -177,6 +195,6 @@ mod tests {
             db.execute(&format!("{numbers} INSERT INTO {table} SELECT {values} FROM n"), [rows]).unwrap();
         }
         let header = |name| db.pragma_query_value(None, name, |row| row.get::<_, u32>(0)).unwrap();
-        assert_eq!((header("page_count") * header("page_size")).div_ceil(1_000_000), 45);
+        assert_eq!((header("page_count") * header("page_size")).div_ceil(1_000_000), 47);
     }
 }

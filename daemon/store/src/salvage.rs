@@ -40,11 +40,17 @@ pub fn open_leniently(path: &Path) -> Result<Connection, Error> {
 fn copy_rows(damaged: &Connection, sound: &mut Connection) -> Result<(), Error> {
     let transaction = sound.transaction()?;
     for table in schema::tables(&transaction)? {
-        let columns = schema::columns(&transaction, &table)?;
-        let places = vec!["?"; columns.len()].join(", ");
-        let mut insert = transaction.prepare(&format!("INSERT OR IGNORE INTO {table} VALUES ({places})"))?;
+        let mut columns = schema::columns(&transaction, &table)?;
+        // A file of an earlier format lacks the later columns, which have defaults.
+        if let Some(found) =
+            schema::columns(damaged, &table).ok().filter(|found| columns.starts_with(found) && !found.is_empty())
+        {
+            columns = found;
+        }
+        let (names, places) = (columns.join(", "), vec!["?"; columns.len()].join(", "));
+        let mut insert = transaction.prepare(&format!("INSERT OR IGNORE INTO {table} ({names}) VALUES ({places})"))?;
         let mut failure = None;
-        readable_rows(damaged, &table, &columns.join(", "), |row| {
+        readable_rows(damaged, &table, &names, |row| {
             let values = (0..columns.len()).map(|index| ToSqlOutput::Borrowed(row.get_ref_unwrap(index)));
             // A garbled row is left behind, but a disk that takes no more must not pass for a finished copy.
             match insert.execute(params_from_iter(values)) {

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::history::parsed;
-use crate::{Error, History};
+use crate::{CostBasis, Error, History};
 
 /// Energy counts as measured if it was for this share of the time. Every start and every dropout takes a little.
 const MEASURED_SHARE: f64 = 0.9;
@@ -29,7 +29,7 @@ pub enum Grouping {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Savings {
     pub start: Date,
-    /// The time that the estimate covers: mahas ran, and there was a price.
+    /// The time that the estimate covers: mahas ran, and the price was known.
     pub hours: f64,
     /// The part of that in which nothing was switched, and so nothing saved.
     pub watch_only_hours: f64,
@@ -48,6 +48,8 @@ pub struct Use {
     pub estimated: bool,
     /// Null if there were no prices.
     pub cost: Option<Money>,
+    #[serde(default)]
+    pub cost_basis: CostBasis,
     /// Null if there is no estimate.
     pub saving: Option<Saving>,
 }
@@ -58,6 +60,8 @@ struct Sums {
     drawn_kwh: f64,
     supplied_kwh: f64,
     cost: f64,
+    unpriced_kwh: f64,
+    guessed_kwh: f64,
     hours: f64,
     measured_hours: f64,
     priced_hours: f64,
@@ -92,7 +96,7 @@ impl History {
         let rows = self.select(
             "SELECT date(day, ?1, ?2), agent, total(drawn_kwh), total(supplied_kwh), total(cost), total(hours),
                  total(measured_hours), total(priced_hours), total(watch_only_hours),
-                 total(money), total(margin), total(kwh), total(outside_band_k_h)
+                 total(money), total(margin), total(kwh), total(outside_band_k_h), total(unpriced_kwh), total(guessed_kwh)
              FROM (SELECT day, agent FROM agent_days WHERE day BETWEEN ?3 AND ?4
                  UNION SELECT day, agent FROM saving_days WHERE day BETWEEN ?3 AND ?4)
              LEFT JOIN agent_days USING (day, agent) LEFT JOIN saving_days USING (day, agent) GROUP BY 1, 2",
@@ -113,6 +117,8 @@ impl Sums {
             drawn_kwh: row.get(2)?,
             supplied_kwh: row.get(3)?,
             cost: row.get(4)?,
+            unpriced_kwh: row.get(13)?,
+            guessed_kwh: row.get(14)?,
             hours: row.get(5)?,
             measured_hours: row.get(6)?,
             priced_hours: row.get(7)?,
@@ -130,12 +136,20 @@ impl Sums {
         self.measured_hours <= MEASURED_SHARE * self.hours
     }
 
-    fn to_use(self, is_priced: bool) -> Use {
+    /// `None` without energy, which tells nothing of prices.
+    fn cost_basis(&self) -> Option<CostBasis> {
+        let all_kwh = self.drawn_kwh + self.supplied_kwh;
+        (all_kwh > 0.0).then(|| CostBasis::of(all_kwh, self.unpriced_kwh, self.guessed_kwh))
+    }
+
+    fn to_use(self, when_idle: CostBasis) -> Use {
+        let cost_basis = self.cost_basis().unwrap_or(when_idle);
         Use {
             drawn_kwh: Kwh(self.drawn_kwh),
             supplied_kwh: Kwh(self.supplied_kwh),
             estimated: self.is_estimated(),
-            cost: is_priced.then_some(Money(self.cost)),
+            cost: (cost_basis != CostBasis::Unknown).then_some(Money(self.cost)),
+            cost_basis,
             saving: (self.priced_hours > 0.0).then_some(self.saving),
         }
     }
@@ -144,8 +158,9 @@ impl Sums {
 impl Savings {
     fn new(start: Date, mut agents: BTreeMap<AgentId, Sums>) -> Self {
         let house = agents.remove(&AgentId::grid()).unwrap_or_default();
-        // Energy without a price is stored at a cost of 0.
         let is_priced = house.priced_hours > 0.0 || house.cost != 0.0;
+        let when_idle = if is_priced { CostBasis::Known } else { CostBasis::Unknown };
+        let whole = house.to_use(when_idle);
         let rest = |amount: fn(&Sums) -> f64| amount(&house) - agents.values().map(amount).sum::<f64>();
         let rest_kwh = rest(|sums| sums.drawn_kwh - sums.supplied_kwh);
         let is_guess = |sums: &Sums| sums.is_estimated() && sums.drawn_kwh + sums.supplied_kwh > 0.0;
@@ -153,7 +168,8 @@ impl Savings {
             drawn_kwh: Kwh(rest_kwh.max(0.0)),
             supplied_kwh: Kwh((-rest_kwh).max(0.0)),
             estimated: house.is_estimated() || agents.values().any(is_guess),
-            cost: is_priced.then_some(Money(rest(|sums| sums.cost))),
+            cost: whole.cost.map(|_| Money(rest(|sums| sums.cost))),
+            cost_basis: whole.cost_basis,
             saving: None,
         };
         // Days from before savings were kept do not say whether there was a meter.
@@ -162,8 +178,8 @@ impl Savings {
             start,
             hours: house.priced_hours,
             watch_only_hours: house.watch_only_hours.min(house.priced_hours),
-            house: house.to_use(is_priced),
-            agents: agents.into_iter().map(|(id, sums)| (id, sums.to_use(is_priced))).collect(),
+            house: whole,
+            agents: agents.into_iter().map(|(id, sums)| (id, sums.to_use(when_idle))).collect(),
             everything_else: is_metered.then_some(everything_else),
         }
     }

@@ -5,8 +5,9 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use jiff::civil::Date;
 use mahas_protocol::Message;
-use mahas_store::{Error, Store, backup, restore};
+use mahas_store::{CostBasis, Error, History, Period, Store, backup, restore};
 use rusqlite::Connection;
 use tempfile::tempdir;
 
@@ -117,6 +118,41 @@ fn a_newer_store_is_refused_and_left_as_it_is() {
     let before = content();
     assert!(matches!(Store::open(&dir), Err(Error::Newer(99))));
     assert!(content() == before);
+}
+
+/// With a day that had prices, though export earned nothing, and a day that had none.
+fn store_of_format_1(then: &str) -> tempfile::TempDir {
+    let dir = tempdir().unwrap();
+    let db = Connection::open(dir.path().join("mahas.db")).unwrap();
+    db.pragma_update(None, "application_id", i32::from_be_bytes(*b"MAHS")).unwrap();
+    db.pragma_update(None, "user_version", 1).unwrap();
+    let days = "INSERT INTO agent_days VALUES
+        ('2026-02-09', 'grid', 8, 1, 2), ('2026-02-09', 'roof', 0, 3, 0), ('2026-02-10', 'grid', 8, 1, 0)";
+    [include_str!("../src/migrations/1.sql"), days, then].iter().for_each(|sql| db.execute_batch(sql).unwrap());
+    dir
+}
+
+fn costs(history: &History) -> Vec<(f64, CostBasis)> {
+    let days = history.energy(Period::Day, Date::MIN, Date::MAX).unwrap();
+    days.iter().map(|day| (day.cost.0, day.cost_basis)).collect()
+}
+
+#[test]
+fn the_costs_of_format_1_are_read_before_and_after_its_conversion() {
+    let (dir, priced) = (store_of_format_1(""), [(2.0, CostBasis::Known), (0.0, CostBasis::Known)]);
+    assert_eq!(costs(&History::at(&dir))[..2], priced);
+    let store = Store::open(&dir).unwrap();
+    store.flush().unwrap();
+    assert_eq!(costs(&store.history()), [priced[0], priced[1], (0.0, CostBasis::Unknown)]);
+}
+
+#[test]
+fn a_damaged_store_of_format_1_keeps_its_days() {
+    let dir = store_of_format_1("DROP TABLE overloads");
+    let store = Store::open(&dir).unwrap();
+    store.flush().unwrap();
+    assert_eq!(alarms(&store), ["store_damaged"]);
+    assert_eq!(costs(&store.history()).iter().map(|(cost, _)| *cost).collect::<Vec<_>>(), [2.0, 0.0, 0.0]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use jiff::civil::{Date, date};
 use jiff::tz::{self, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 use mahas_protocol::{Bus, Home, Message, Node, Watts};
-use mahas_store::{Grouping, History, Period, Store};
+use mahas_store::{CostBasis, Grouping, History, Period, Store};
 use serde_json::{Value, json};
 
 struct House {
@@ -122,6 +122,62 @@ fn what_is_not_known_of_a_day_is_not_zero() {
     house.run(60);
     let [day] = &house.history().savings(Grouping::Day, Date::MIN, Date::MAX).unwrap()[..] else { panic!() };
     assert_eq!((day.house.cost, day.house.saving, day.everything_else), (None, None, None));
+}
+
+#[test]
+fn a_cost_says_whether_its_prices_were_known_estimated_or_missing() {
+    let mut house = House::at("2027-01-31T23:00:00Z");
+    house.draws("grid", 1000);
+    house.draws("living", 500);
+    let (missing, guessed, known, free) = (None, Some((0.5, true)), Some((0.25, false)), Some((0.0, false)));
+    // Each day's first minutes, and the rest of it.
+    let days = [
+        (missing, 60, missing, 0.0, CostBasis::Unknown),
+        (missing, 720, known, 3.0, CostBasis::Partial),
+        (guessed, 60, guessed, 12.0, CostBasis::Estimated),
+        (guessed, 60, known, 6.25, CostBasis::Estimated),
+        (guessed, 20, known, 6.083, CostBasis::Known),
+        (missing, 20, known, 5.917, CostBasis::Known),
+        (free, 60, free, 0.0, CostBasis::Known),
+    ];
+    for (first, minutes, rest, ..) in days {
+        for (price, minutes) in [(first, minutes), (rest, 24 * 60 - minutes)] {
+            let points = Vec::from_iter(price.map(|(import, estimated)| {
+                json!({"start": "2020-01-01T00:00Z", "end": "2040-01-01T00:00Z", "import": import, "estimated": estimated})
+            }));
+            house.send("forecast/tariff", json!({"points": points}));
+            house.run(minutes);
+        }
+    }
+    let history = house.history();
+    let energy = history.energy(Period::Day, Date::MIN, Date::MAX).unwrap();
+    let savings = history.savings(Grouping::Day, Date::MIN, Date::MAX).unwrap();
+    for (index, (.., cost, basis)) in days.into_iter().enumerate() {
+        let (grid, living, day) = (&energy[2 * index], &energy[2 * index + 1], &savings[index]);
+        assert_eq!((rounded(grid.cost.0), grid.cost_basis, living.cost_basis), (cost, basis, basis), "{}", grid.start);
+        for used in day.agents.values().chain([&day.house, &day.everything_else.unwrap()]) {
+            assert_eq!((used.cost.is_some(), used.cost_basis), (basis != CostBasis::Unknown, basis), "{}", day.start);
+        }
+    }
+    assert_eq!(history.energy(Period::Month, Date::MIN, Date::MAX).unwrap()[0].cost_basis, CostBasis::Partial);
+}
+
+#[test]
+fn an_estimate_is_not_kept_as_a_quarters_price_and_a_seam_is_no_estimate() {
+    let mut house = House::at("2027-01-10T10:00:00Z");
+    let point = |start: &str, end: &str, price: f64, estimated: bool| {
+        let [start, end] = [start, end].map(|time| format!("2027-01-10T{time}Z"));
+        json!({"start": start, "end": end, "import": price, "export": price / 2.0, "estimated": estimated})
+    };
+    let points = [point("10:00", "10:14:59", 0.25, false), point("10:14:59", "10:30", 0.5, true)];
+    house.send("forecast/tariff", json!({"points": points}));
+    house.draws("grid", 1000);
+    house.run(15);
+    assert_eq!(house.history().energy(Period::Day, Date::MIN, Date::MAX).unwrap()[0].cost_basis, CostBasis::Known);
+    house.run(15);
+    let quarters = house.history().quarters(Timestamp::MIN, Timestamp::MAX).unwrap();
+    let prices: Vec<_> = quarters.iter().map(|one| [one.import, one.export].map(|price| Some(price?.0))).collect();
+    assert_eq!(prices, [[Some(0.25), Some(0.125)], [None, None]]);
 }
 
 #[test]

@@ -128,7 +128,15 @@ interface Negotiation {
   omitted: number;
 }
 
-type Energy = { start: string; agent: string; drawn_kwh: number; supplied_kwh: number; cost: number };
+type CostBasis = "known" | "estimated" | "partial" | "unknown";
+type Energy = {
+  start: string;
+  agent: string;
+  drawn_kwh: number;
+  supplied_kwh: number;
+  cost: number;
+  cost_basis: CostBasis;
+};
 type Level = { at: string; measured: number; predicted: number | null };
 type Overload = { at: string; count: number; limit_w: number };
 

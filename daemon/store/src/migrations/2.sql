@@ -12,3 +12,11 @@ CREATE TABLE saving_days (
     outside_band_k_h REAL NOT NULL,
     PRIMARY KEY (day, agent)
 ) STRICT, WITHOUT ROWID;
+
+-- Of the energy drawn and supplied, so much had no price and adds nothing to `cost`, and so much an estimated one.
+ALTER TABLE agent_days ADD COLUMN unpriced_kwh REAL NOT NULL DEFAULT 0;
+ALTER TABLE agent_days ADD COLUMN guessed_kwh REAL NOT NULL DEFAULT 0;
+
+-- Format 1 shows a day without prices only in that nothing cost anything.
+UPDATE agent_days SET unpriced_kwh = drawn_kwh + supplied_kwh
+WHERE day NOT IN (SELECT day FROM agent_days WHERE cost != 0);

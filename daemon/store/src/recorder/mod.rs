@@ -232,15 +232,18 @@ impl Recorder {
         for (id, &amounts) in self.agents.keys().zip(&read) {
             if *id == grid_id { grid = amounts } else { produced_kwh += amounts.supplied_kwh }
         }
-        let (import, export) = (house.import_price.unwrap_or(0.0), house.export_price.unwrap_or(0.0));
-        let rates = Rates::new(import, export, grid, produced_kwh);
+        let import = self.tariff.mean(quarter, end, |point| Some(point.import.0));
+        let export = self.tariff.mean(quarter, end, |point| Some(point.export?.0));
+        let guessed_share = self.tariff.mean(quarter, end, |point| Some(point.estimated.into())).unwrap_or(0.0);
+        let rates = Rates::new(import.unwrap_or(0.0), export.unwrap_or(0.0), grid, produced_kwh);
 
         let day = self.timezone.to_datetime(quarter).date();
         for ((id, agent), amounts) in self.agents.iter_mut().zip(read) {
             agent.decisions = 0;
             let level = agent.level.filter(|_| agent.power.is_some());
             let is_service = id.is_reserved() && *id != grid_id;
-            if !is_service && (amounts.drawn_kwh + amounts.supplied_kwh > 0.0 || level.is_some()) {
+            let all_kwh = amounts.drawn_kwh + amounts.supplied_kwh;
+            if !is_service && (all_kwh > 0.0 || level.is_some()) {
                 self.store.record(Record::Agent(AgentSample {
                     quarter,
                     day,
@@ -248,6 +251,8 @@ impl Recorder {
                     drawn_kwh: amounts.drawn_kwh,
                     supplied_kwh: amounts.supplied_kwh,
                     cost: if *id == grid_id { rates.bill(amounts) } else { rates.cost(amounts) },
+                    unpriced_kwh: if import.is_none() { all_kwh } else { 0.0 },
+                    guessed_kwh: guessed_share * all_kwh,
                     level,
                     predicted_level: agent.predictions.at(end),
                 }));
@@ -267,8 +272,8 @@ impl Recorder {
             quarter: start,
             base_kwh: base.drawn_kwh - base.supplied_kwh,
             base_hours: base.hours,
-            import_price: self.tariff.mean(start, end, |point| Some(point.import.0)),
-            export_price: self.tariff.mean(start, end, |point| Some(point.export?.0)),
+            import_price: self.tariff.mean(start, end, |point| (!point.estimated).then_some(point.import.0)),
+            export_price: self.tariff.mean(start, end, |point| (!point.estimated).then_some(point.export?.0)),
             temperature_c: self.weather.mean(start, end, |point| Some(point.temperature_c.0)),
             irradiance_w_m2: self.weather.mean(start, end, |point| point.irradiance_w_m2),
             wind_m_s: self.weather.mean(start, end, |point| point.wind_m_s),

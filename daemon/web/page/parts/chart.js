@@ -22,7 +22,7 @@ import { ink, theme } from "../theme.js";
  * @property {{ short: string, long: string }[]} [names] For bars.
  * @property {Series[]} series Later ones are drawn on top.
  * @property {{ low: number[], high: number[] }} [band] Of comfort.
- * @property {(value: number) => string} format
+ * @property {(value: number, index?: number) => string} format The read-out also gives the index of the time.
  * @property {(value: number) => string} [tick] For the axis, if shorter than `format`.
  * @property {boolean} [fromZero]
  * @property {{ label: string, values: (number | null)[] }} [total] Only in the read-out.
@@ -202,10 +202,11 @@ function Readout({ drawing: { times, names, series, band, total, format }, index
     ${series.map((one) => {
       const value = one.values[index] ?? null;
       return (
-        value !== null && html`<p><${Swatch} of=${one} />${one.label}<span>${(one.format ?? format)(value)}</span></p>`
+        value !== null &&
+        html`<p><${Swatch} of=${one} />${one.label}<span>${one.format?.(value) ?? format(value, index)}</span></p>`
       );
     })}
-    ${sum !== null && html`<p class="total">${total?.label}<span>${format(sum)}</span></p>`}
+    ${sum !== null && html`<p class="total">${total?.label}<span>${format(sum, index)}</span></p>`}
     ${band && html`<p>${t("comfort-band")}<span>${t("range", { from: format(band.low[index]), to: format(band.high[index]) })}</span></p>`}
     ${isEmpty && html`<p>${t("chart-no-data")}</p>`}
   </div>`;

@@ -1,5 +1,6 @@
 import { ChevronLeft, ChevronRight, Download, html, useState } from "../vendor/libraries.js";
 import { usePolled } from "../api.js";
+import { basisOf, costNote, markedCost } from "../costs.js";
 import {
   DAY_MS,
   brief,
@@ -125,7 +126,14 @@ function agentsIn(house, rows) {
 function Bars({ house, rows, shown }) {
   const [measure, setMeasure] = useState("energy");
   const of = (/** @type {string} */ id) => rows.filter((row) => row.agent === id);
-  const amount = (/** @type {Energy} */ row) => (measure === "cost" ? row.cost : row.drawn_kwh - row.supplied_kwh);
+  /** @param {Energy} row */
+  function amount(row) {
+    if (measure !== "cost") return row.drawn_kwh - row.supplied_kwh;
+    return row.cost_basis === "unknown" ? null : row.cost;
+  }
+  /** @param {number} cost @param {number} [index] */
+  const costAt = (cost, index = 0) =>
+    markedCost(cost, basisOf(rows.filter((row) => row.start === shown.starts[index])));
   /** @param {string} id */
   function amounts(id) {
     const byStart = new Map(of(id).map((row) => [row.start, amount(row)]));
@@ -142,10 +150,10 @@ function Bars({ house, rows, shown }) {
   const grid = of("grid");
   return html`<${Card}
     heading=${t("history-heading")}
-    note=${t("history-note")}
+    note=${`${t("history-note")} ${costNote(rows)}`}
     aside=${html`<${Figures}
       of=${[
-        [t("history-bill"), money(total(grid, "cost"))],
+        [t("history-bill"), markedCost(total(grid, "cost"), basisOf(grid))],
         [t("import"), energy(total(grid, "drawn_kwh"))],
         [t("export"), total(grid, "supplied_kwh") >= LEAST_KWH && energy(total(grid, "supplied_kwh"))],
       ]}
@@ -164,7 +172,7 @@ function Bars({ house, rows, shown }) {
       times=${shown.starts.map((_, index) => index)}
       names=${shown.names}
       total=${{ label: measure === "cost" ? t("history-bill") : t("history-net"), values: bill }}
-      format=${(/** @type {number} */ value) => (measure === "cost" ? money(value) : energy(value))}
+      format=${measure === "cost" ? costAt : energy}
       tick=${(/** @type {number} */ value) => (measure === "cost" ? money(value) : `${brief(value)} kWh`)}
       series=${stacked(layers.map((layer) => ({ ...layer, shape: "bars", fill: "solid" })))}
     />
@@ -174,26 +182,27 @@ function Bars({ house, rows, shown }) {
 /** @param {{ house: Snapshot, rows: Energy[] }} props */
 function Totals({ house, rows }) {
   const kwh = (/** @type {number} */ amount) => (amount >= LEAST_KWH ? energy(amount) : "–");
-  /** @param {string} id @param {string} name @param {number[]} figures */
-  const line = (id, name, [drawn, supplied, cost]) =>
+  /** @param {string} id @param {string} name @param {number[]} figures @param {CostBasis} basis */
+  const line = (id, name, [drawn, supplied, cost], basis) =>
     html`<tr>
       <th scope="row">
         <div><${Avatar} house=${house} id=${id} />${name}</div>
       </th>
       <td>${kwh(drawn)}</td>
       <td>${kwh(supplied)}</td>
-      <td>${money(cost)}</td>
+      <td>${markedCost(cost, basis)}</td>
     </tr>`;
   /** @param {Energy[]} some */
   const figures = (some) => [total(some, "drawn_kwh"), total(some, "supplied_kwh"), total(some, "cost")];
-  const own = (/** @type {string} */ id) => line(id, nameOf(id), figures(rows.filter((row) => row.agent === id)));
+  const of = (/** @type {string} */ id) => rows.filter((row) => row.agent === id);
+  const own = (/** @type {string} */ id) => line(id, nameOf(id), figures(of(id)), basisOf(of(id)));
   // Only a period in which the grid was recorded tells what was left over.
-  const metered = new Set(rows.filter((row) => row.agent === "grid").map((row) => row.start));
+  const metered = new Set(of("grid").map((row) => row.start));
   const [grid, agents] = [true, false].map((isGrid) =>
     figures(rows.filter((row) => metered.has(row.start) && (row.agent === "grid") === isGrid)),
   );
   const rest = grid[0] - grid[1] - (agents[0] - agents[1]);
-  return html`<${Card} heading=${t("history-by-agent")}>
+  return html`<${Card} heading=${t("history-by-agent")} note=${costNote(rows)}>
     <table>
       <thead>
         <tr>
@@ -202,7 +211,7 @@ function Totals({ house, rows }) {
       </thead>
       <tbody>
         ${agentsIn(house, rows).map(own)}
-        ${metered.size > 0 && [line("", t("everything-else"), [rest, -rest, grid[2] - agents[2]]), own("grid")]}
+        ${metered.size > 0 && [line("", t("everything-else"), [rest, -rest, grid[2] - agents[2]], basisOf(of("grid"))), own("grid")]}
       </tbody>
     </table>
   <//>`;

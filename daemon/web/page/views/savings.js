@@ -2,6 +2,7 @@
 
 import { ChevronLeft, ChevronRight, Download, html, useState } from "../vendor/libraries.js";
 import { usePolled } from "../api.js";
+import { costNote, markedCost } from "../costs.js";
 import { DAY_MS, dateAfter, energy, fixed, money, spell, title } from "../format.js";
 import { t } from "../i18n.js";
 import { inOrder } from "../kinds.js";
@@ -11,7 +12,7 @@ import { ink } from "../theme.js";
 
 /**
  * @typedef {{ money: number, margin: number, kwh: number, outside_band_k_h: number }} Saving
- * @typedef {{ drawn_kwh: number, supplied_kwh: number, estimated: boolean, cost: number | null, saving: Saving | null }} Use
+ * @typedef {{ drawn_kwh: number, supplied_kwh: number, estimated: boolean, cost: number | null, cost_basis: CostBasis, saving: Saving | null }} Use
  * @typedef {{ start: string, hours: number, watch_only_hours: number, house: Use, agents: Record<string, Use>, everything_else: Use | null }} Period
  * @typedef {"day" | "week" | "month"} Grouping
  */
@@ -109,11 +110,12 @@ const markedEnergy = (used, kwh) => `${used.estimated ? "≈ " : ""}${energy(kwh
 
 /** @param {{ period: Period }} props */
 function Verdict({ period: { house, hours, watch_only_hours } }) {
-  const { saving, cost } = house;
+  const { saving, cost, cost_basis } = house;
   const figures = html`<${Figures}
     of=${[
-      [t("savings-bill"), cost !== null && money(cost)],
-      [t("savings-without"), cost !== null && saving && `≈ ${money(cost + saving.money)}`],
+      [t("savings-bill"), cost !== null && markedCost(cost, cost_basis)],
+      // The saving covers only the time with known prices.
+      [t("savings-without"), cost !== null && cost_basis === "known" && saving && `≈ ${money(cost + saving.money)}`],
       [t("savings-import"), markedEnergy(house, house.drawn_kwh)],
       [
         saving && saving.kwh < 0 ? t("savings-more-energy") : t("savings-less-energy"),
@@ -178,14 +180,15 @@ function ByAgent({ house, period }) {
     html`<tr>
       <th scope="row"><div>${name}</div></th>
       <td>${markedEnergy(used, used.drawn_kwh - used.supplied_kwh)}</td>
-      <td>${used.cost === null ? UNKNOWN : money(used.cost)}</td>
+      <td>${markedCost(used.cost, used.cost_basis)}</td>
       <td class=${used.saving && used.saving.money <= -HALF_A_CENT ? "loss" : ""}>
         ${used.saving ? money(used.saving.money) : UNKNOWN}
         ${used.saving && used.saving.margin >= HALF_A_CENT && html`<small>± ${money(used.saving.margin)}</small>`}
       </td>
     </tr>`;
   const headings = [t("savings-agent"), t("savings-energy"), t("savings-cost"), t("savings-saving")];
-  return html`<${Card} heading=${t("savings-by-agent")} note=${t("savings-marks")} kind="by-agent">
+  const note = `${t("savings-marks")} ${costNote([period.house, ...Object.values(period.agents)])}`;
+  return html`<${Card} heading=${t("savings-by-agent")} note=${note} kind="by-agent">
     <table>
       <thead>
         <tr>

@@ -7,7 +7,7 @@ use axum::response::Response;
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 use mahas_protocol::AgentId;
-use mahas_store::{Decision, Energy, History, Level, Overload, Period};
+use mahas_store::{CostBasis, Decision, Energy, History, Level, Overload, Period};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -128,10 +128,12 @@ async fn decisions(State(site): Shared, Id(id): Id<AgentId>) -> Reply<Json<Vec<D
 }
 
 fn table(rows: &[Energy], currency: &str) -> Vec<u8> {
-    let heading = ["start", "agent", "drawn_kwh", "supplied_kwh", "cost", "currency"];
+    let heading = ["start", "agent", "drawn_kwh", "supplied_kwh", "cost", "currency", "cost_basis"];
     let lines = rows.iter().map(|row| {
         let [drawn, supplied, cost] = [row.drawn_kwh.0, row.supplied_kwh.0, row.cost.0].map(as_number);
-        [row.start.to_string(), as_text(row.agent.as_str()), drawn, supplied, cost, as_text(currency)]
+        let cost = if row.cost_basis == CostBasis::Unknown { String::new() } else { cost };
+        let basis = row.cost_basis.name().to_owned();
+        [row.start.to_string(), as_text(row.agent.as_str()), drawn, supplied, cost, as_text(currency), basis]
     });
     to_csv(heading, lines)
 }
@@ -143,16 +145,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_name_becomes_a_formula_while_negative_costs_stay_numbers() {
-        let row = |agent: &str| Energy {
+    fn no_name_becomes_a_formula_a_negative_cost_stays_a_number_and_an_unknown_one_is_empty() {
+        let row = |agent: &str, cost, cost_basis| Energy {
             start: jiff::civil::date(2026, 1, 9),
             agent: agent.parse().unwrap(),
             drawn_kwh: Kwh(1.5),
             supplied_kwh: Kwh(0.0),
-            cost: Money(-0.25),
+            cost: Money(cost),
+            cost_basis,
         };
-        let text = String::from_utf8(table(&[row("-A1"), row("küche")], "EUR")).unwrap();
+        let rows = [row("-A1", -0.25, CostBasis::Estimated), row("küche", 0.0, CostBasis::Unknown)];
+        let text = String::from_utf8(table(&rows, "EUR")).unwrap();
         let lines: Vec<_> = text.lines().skip(1).collect();
-        assert_eq!(lines, ["2026-01-09,'-A1,1.500,0.000,-0.250,EUR", "2026-01-09,küche,1.500,0.000,-0.250,EUR"]);
+        assert_eq!(
+            lines,
+            ["2026-01-09,'-A1,1.500,0.000,-0.250,EUR,estimated", "2026-01-09,küche,1.500,0.000,,EUR,unknown"]
+        );
     }
 }

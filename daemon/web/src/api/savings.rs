@@ -71,6 +71,7 @@ fn table(periods: &[Savings], currency: &str) -> Vec<u8> {
         "outside_band_k_h",
         "hours",
         "watch_only_hours",
+        "cost_basis",
     ];
     let number = |value: Option<f64>| value.map(as_number).unwrap_or_default();
     let line = |period: &Savings, name: &str, used: &Use| {
@@ -88,6 +89,7 @@ fn table(periods: &[Savings], currency: &str) -> Vec<u8> {
             number(used.saving.map(|saving| saving.outside_band_k_h)),
             number(Some(period.hours)),
             number(Some(period.watch_only_hours)),
+            used.cost_basis.name().into(),
         ]
     };
     let lines = periods.iter().flat_map(|period| {
@@ -107,14 +109,15 @@ mod tests {
     #[test]
     fn a_loss_stays_a_number_the_unknown_is_empty_and_no_name_is_a_formula() {
         let saving = json!({ "money": -0.25, "margin": 0.1, "kwh": -1, "outside_band_k_h": 0 });
-        let used = json!({ "drawn_kwh": 2, "supplied_kwh": 0, "estimated": true, "cost": 0.5, "saving": saving });
-        let house = json!({ "drawn_kwh": 3, "supplied_kwh": 0, "estimated": false });
+        let used = json!({ "drawn_kwh": 2, "supplied_kwh": 0, "estimated": true, "cost": 0.5,
+            "cost_basis": "partial", "saving": saving });
+        let house = json!({ "drawn_kwh": 3, "supplied_kwh": 0, "estimated": false, "cost_basis": "unknown" });
         let day = json!({ "start": "2026-01-09", "hours": 24, "watch_only_hours": 0, "house": house,
             "agents": { "-A1": used } });
         let text = String::from_utf8(table(&[serde_json::from_value(day).unwrap()], "EUR")).unwrap();
         let expected = [
-            "2026-01-09,'-A1,2.000,0.000,estimated,0.500,-0.250,0.100,EUR,-1.000,0.000,24.000,0.000",
-            "2026-01-09,grid,3.000,0.000,measured,,,,EUR,,,24.000,0.000",
+            "2026-01-09,'-A1,2.000,0.000,estimated,0.500,-0.250,0.100,EUR,-1.000,0.000,24.000,0.000,partial",
+            "2026-01-09,grid,3.000,0.000,measured,,,,EUR,,,24.000,0.000,unknown",
         ];
         assert_eq!(text.lines().skip(1).collect::<Vec<_>>(), expected);
     }
