@@ -229,7 +229,7 @@ impl House {
 
     /// The node that works out what was saved.
     pub fn accountant(&self) -> Box<dyn Node> {
-        Box::new(Accountant::new(self.negotiation.grant_life()))
+        Box::new(Accountant::new(self.negotiation.grant_life(), self.metered))
     }
 
     pub fn agent(&self, settings: &AgentSettings) -> Box<dyn Node> {

@@ -138,6 +138,11 @@ impl Default for Status {
 }
 
 impl Status {
+    /// Without a cautious assumption, which is no estimate of what is drawn.
+    pub fn counted_w(&self) -> Watts {
+        self.power_w - self.supply.as_ref().and_then(|supply| supply.assumed_w).unwrap_or_default()
+    }
+
     /// One that holds these words and alarms, and nothing else yet.
     pub fn saying(action: Doing, reason: impl Say, alarms: &Alarms) -> Phrased<Self> {
         let mut phrases = alarms.phrases();
@@ -181,6 +186,9 @@ pub struct Supply {
     /// What the house draws without any agent; left out while the meter is not trusted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base_w: Option<Watts>,
+    /// While the meter is not trusted: the part of `power_w` that is only assumed, to be safe.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assumed_w: Option<Watts>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub export_limit_w: Option<Watts>,
     /// Phases and circuits, by name.

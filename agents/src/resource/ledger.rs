@@ -226,13 +226,16 @@ impl Ledger {
 
     /// The best guess at what passes through a limit now.
     pub fn flow(&self, now: Instant, limit: usize) -> Watts {
+        self.mains.flow(now, limit).unwrap_or_else(|| self.mains.base(now, limit) + self.drawn_by_agents(now, limit))
+    }
+
+    pub fn drawn_by_agents(&self, now: Instant, limit: usize) -> Watts {
         let drawn = |(id, booking): (&AgentId, &Booking)| {
             let unbooked = self.devices.get(id).map_or(Watts::ZERO, |device| device.unbooked(now));
             booking.shares()[limit]
                 .of(booking.evidence().map_or(booking.granted(), |evidence| evidence.draw) + unbooked)
         };
-        let assumed = || self.mains.base(now, limit) + self.budget.bookings().map(drawn).sum();
-        self.mains.flow(now, limit).unwrap_or_else(assumed)
+        self.budget.bookings().map(drawn).sum()
     }
 
     /// What the house draws without any agent, while that is known well enough to be learned from.

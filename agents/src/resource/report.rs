@@ -106,6 +106,7 @@ impl Resource {
             supply: Some(Supply {
                 limit_w,
                 base_w: ledger.base(now),
+                assumed_w: (sight == Sight::Blind).then(|| power_w - ledger.drawn_by_agents(now, MAIN)),
                 export_limit_w: self.house.grid.export_limit_w,
                 circuits: circuits.collect(),
                 peak: self.peak.as_ref().map(|peak| peak.standing(cx.now.wall)),

@@ -39,6 +39,7 @@ struct Flow {
 pub struct Accountant {
     /// How long after an interval its last comparison may come.
     patience: Duration,
+    has_meter: bool,
     accounts: Accounts,
     tariff: Forecast<TariffPoint>,
     export_limit: Option<Watts>,
@@ -49,9 +50,9 @@ pub struct Accountant {
 }
 
 impl Accountant {
-    pub fn new(patience: Duration) -> Self {
+    pub fn new(patience: Duration, has_meter: bool) -> Self {
         let (accounts, tariff, export_limit, watch_only, flow, intervals) = Default::default();
-        Self { patience, accounts, tariff, export_limit, watch_only, flow, intervals }
+        Self { patience, has_meter, accounts, tariff, export_limit, watch_only, flow, intervals }
     }
 
     fn begin_interval(&mut self, now: Now) {
@@ -84,10 +85,14 @@ impl Accountant {
                 self.watch_only = message.parse::<Status>()?.is_doing(Doing::DryRun);
             }
             Some(Topic::Status(_)) => {
-                let Status { power_w, supply, .. } = message.parse()?;
+                let status: Status = message.parse()?;
+                let (power, supply) = (status.counted_w(), status.supply);
                 self.export_limit = supply.as_ref().and_then(|supply| supply.export_limit_w);
-                self.flow =
-                    supply.map(|supply| Flow { power: power_w, is_measured: supply.base_w.is_some(), since: now });
+                self.flow = supply.map(|supply| Flow {
+                    power,
+                    is_measured: self.has_meter && supply.base_w.is_some(),
+                    since: now,
+                });
             }
             _ => {
                 let Some(id) = Topic::of_baseline(&message.topic).filter(|id| !id.is_reserved()) else { return Ok(()) };
@@ -199,7 +204,7 @@ mod tests {
     const STEP: Duration = INTERVAL.unsigned_abs();
 
     fn start(bus: &mut Bus) {
-        bus.start([Box::new(Accountant::new(Duration::from_secs(45))) as Box<dyn Node>]);
+        bus.start([Box::new(Accountant::new(Duration::from_secs(45), true)) as Box<dyn Node>]);
     }
 
     /// A metered house whose price falls from 0.4 to 0.1 after five minutes.

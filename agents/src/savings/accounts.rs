@@ -25,8 +25,13 @@ pub struct Trade {
 
 impl Trade {
     fn bill(&self, net_kwh: f64) -> f64 {
-        let exported = (-net_kwh).min(self.most_export_kwh.max(-self.net_kwh));
+        let exported = -net_kwh - self.lost_kwh(net_kwh);
         net_kwh.max(0.0) * self.import_price - exported.max(0.0) * self.export_price
+    }
+
+    /// What could not be exported.
+    fn lost_kwh(&self, net_kwh: f64) -> f64 {
+        (-net_kwh - self.most_export_kwh.max(-self.net_kwh)).max(0.0)
     }
 
     /// The mean price of `more_kwh` on top. With one price for all, the agents' savings add up to the house's.
@@ -77,6 +82,19 @@ impl Account {
     }
 }
 
+/// The baseline keeps an export limit too, so its generators make up to `excess_kwh` less. Gives how much less.
+fn curtail<'a>(agents: impl Iterator<Item = &'a mut Comparison>, excess_kwh: f64) -> f64 {
+    let mut curtailed = 0.0;
+    for one in agents.filter(|one| one.battery.is_none() && one.baseline_kwh.0 < one.kwh.0.min(0.0)) {
+        let more = one.kwh.0 - one.baseline_kwh.0;
+        let less = more.min(excess_kwh - curtailed);
+        one.baseline_kwh.0 += less;
+        one.margin_kwh.0 *= 1.0 - less / more;
+        curtailed += less;
+    }
+    curtailed
+}
+
 impl Accounts {
     fn of(&mut self, id: &AgentId, price: f64) -> &mut Account {
         self.0.entry(id.clone()).or_insert(Account { price, battery_kwh: 0.0 })
@@ -97,8 +115,12 @@ impl Accounts {
             if let Some(battery) = comparison.battery {
                 self.of(id, trade.import_price).self_consume(comparison, battery, net_kwh, trade.hours);
                 net_kwh += comparison.baseline_kwh.0;
+            } else if let Some(account) = self.0.get(id) {
+                // A battery whose charge is unknown for a while still holds what it stored, at the price of then.
+                comparison.owed_kwh.0 += account.battery_kwh;
             }
         }
+        net_kwh += curtail(agents.values_mut(), trade.lost_kwh(net_kwh));
         let price = trade.price_of(net_kwh - trade.net_kwh);
         let dearer = trade.import_price.abs().max(trade.export_price.abs());
         let saving = |(id, comparison): (AgentId, Comparison)| {
@@ -167,6 +189,31 @@ mod tests {
         assert_eq!(cents(&[(trade(0.0, 0.3), battery(4.0, 3.6)), evening]), [0.0, 0.0], "it stored the sun");
         let from_the_grid = cents(&[(trade(4.0, 0.1), battery(4.0, 3.6)), evening]);
         assert_eq!(from_the_grid.iter().sum::<f64>(), (324.0 * 0.4 - 400.0 * 0.1_f64).round());
+    }
+
+    #[test]
+    fn stored_energy_keeps_its_price_while_the_charge_is_unknown() {
+        let saved = |idle| {
+            cents(&[
+                (trade(4.0, 0.1), battery(4.0, 3.6)),
+                (trade(0.0, 0.4), idle),
+                (trade(0.0, 0.4), battery(-3.24, 0.0)),
+            ])
+        };
+        assert_eq!(saved(Comparison::default()), saved(battery(0.0, 3.6)));
+    }
+
+    #[test]
+    fn what_only_the_export_limit_curtails_is_no_loss() {
+        let panels =
+            Comparison { kwh: Kwh(-1.3), baseline_kwh: Kwh(-5.3), margin_kwh: Kwh(1.0), ..Comparison::default() };
+        let settled = |most_export_kwh| {
+            let (trade, id) = (Trade { most_export_kwh, ..trade(-1.0, 0.3) }, "roof".parse::<AgentId>().unwrap());
+            let Saving { money, kwh, margin, .. } =
+                Accounts::default().settle(trade, [(id.clone(), panels)].into())[&id];
+            [money.0, kwh.0, margin.0].map(|figure| (100.0 * figure).round())
+        };
+        assert_eq!([1.0, 3.0].map(settled), [[0.0; 3], [-10.0, -200.0, 15.0]]);
     }
 
     #[test]

@@ -18,6 +18,8 @@ const LONGEST_TEXT: usize = 500;
 const LATE_AFTER: SignedDuration = SignedDuration::from_mins(5);
 /// A week with a change of the clocks is an hour short.
 const WHOLE_WEEK: Duration = Duration::from_hours(160);
+/// As on the page: less is a room half a degree off for an hour in a week.
+const NOTABLE_KELVIN_HOURS: f64 = 0.5;
 
 pub struct Wording<'a> {
     language: Language,
@@ -79,12 +81,15 @@ impl<'a> Wording<'a> {
             let id = if saving.money.0 < 0.0 { "notify-week-lost" } else { "notify-week-saved" };
             self.text(id, &[("money", &amount(Money(saving.money.0.abs()))), ("margin", &amount(saving.margin))])
         });
+        let colder =
+            house.saving.as_ref().map(|saving| saving.outside_band_k_h).filter(|&more| more >= NOTABLE_KELVIN_HOURS);
         let hours = |id, hours| self.text(id, &[("hours", &Fixed::<0>(hours))]);
         let parts = [
             Some(self.text(drawn, &[("energy", &house.drawn_kwh)])),
             (house.supplied_kwh.0 > 0.0).then(|| self.text("notify-week-supplied", &[("energy", &house.supplied_kwh)])),
             house.cost.map(|cost| self.text(costed, &[("money", &amount(cost))])),
             saving,
+            colder.map(|amount| self.text("savings-less-comfort", &[("amount", &Fixed::<1>(amount))])),
             (house.saving.is_some() && week.hours < WHOLE_WEEK.in_hours())
                 .then(|| hours("notify-week-partial", week.hours)),
             (week.watch_only_hours >= 1.0).then(|| hours("notify-week-watched", week.watch_only_hours)),
@@ -146,6 +151,12 @@ mod tests {
         );
         let saved = summary(Language::Nb, 168.0, saving(9.25));
         assert!(saved.ends_with("anslagsvis 9,25 EUR (± 1,50 EUR) mindre enn med bare termostater."), "{saved}");
+    }
+
+    #[test]
+    fn a_summary_tells_the_comfort_that_was_given_up() {
+        let saving = json!({ "money": 8.6, "margin": 1.5, "kwh": 0, "outside_band_k_h": 27.9 });
+        assert!(summary(Language::En, 168.0, saving).ends_with("27.9 degree-hours more than under thermostats."));
     }
 
     #[test]

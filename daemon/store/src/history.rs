@@ -66,7 +66,7 @@ pub struct Level {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Overload {
     pub at: Timestamp,
-    /// How many were relieved; more than one if they came close together.
+    /// How many were relieved; more than one if they came close together, and none if nothing could yield.
     pub count: u32,
     pub limit_w: Watts,
 }

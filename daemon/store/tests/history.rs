@@ -276,6 +276,18 @@ fn overloads_are_counted_across_restarts_of_the_resource_agent() {
 }
 
 #[test]
+fn an_overload_that_nothing_could_relieve_is_kept_once() {
+    let mut house = House::at("2027-01-10T10:00:00Z");
+    let now = house.bus.now().wall;
+    for until in [None, Some(now), Some(now)] {
+        let last = json!({"at": now, "until": until, "limit_w": 6000, "power_w": 7000});
+        house.send("agent/grid/status", json!({"supply": {"limit_w": 6000, "last_overload": last}}));
+    }
+    let overloads = house.history().overloads(Timestamp::MIN, Timestamp::MAX).unwrap();
+    assert_eq!(overloads.iter().map(|overload| overload.count).collect::<Vec<_>>(), [0]);
+}
+
+#[test]
 fn an_order_is_kept_as_it_last_was() {
     let mut house = House::at("2027-01-10T10:00:00Z");
     let now = house.bus.now().wall;

@@ -48,6 +48,8 @@ fn a_silent_meter_leaves_what_fits_beside_a_cautious_base_load_and_raises_an_ala
     assert_eq!(house.running().len(), 3);
     house.run(seconds(10));
     assert_eq!((house.running(), house.alarms("grid")), (vec!["a", "b"], vec!["meter_silent".to_owned()]));
+    let grid = house.status("grid");
+    assert_eq!([grid.power_w.get(), grid.counted_w().get()], [3200, 2000], "the assumption is no part of the bill");
     house.meter_silent = false;
     house.run(minutes(4));
     assert_eq!((house.running().len(), house.alarms("grid").len()), (3, 0));

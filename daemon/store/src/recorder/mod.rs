@@ -60,6 +60,8 @@ pub struct Recorder {
     tariff: Forecast<TariffPoint>,
     weather: Forecast<WeatherPoint>,
     overloads: Option<u64>,
+    /// The start of the last overload that ended with nothing switched off.
+    unrelieved: Option<Timestamp>,
     heard: Option<Instant>,
     /// Of the sample under way: the wall clock at its start, which decides where it is filed, and its end.
     sample: Option<(Timestamp, Instant)>,
@@ -76,6 +78,7 @@ impl Recorder {
             tariff: Forecast::default(),
             weather: Forecast::default(),
             overloads: None,
+            unrelieved: None,
             heard: None,
             sample: None,
         }
@@ -140,7 +143,7 @@ impl Recorder {
                 watched.hear_status(&id, &status);
                 (watched.power(&id), status.level.filter(|_| watched.has_sensor(&id)))
             }
-            None => (Some(status.power_w), status.level),
+            None => (Some(status.counted_w()), status.level),
         };
         let agent = self.tracked(&id)?;
         if retained && agent.gone {
@@ -170,6 +173,10 @@ impl Recorder {
         if new > 0 {
             let count = u32::try_from(new).unwrap_or(u32::MAX);
             self.store.record(Record::Overload(Overload { at: now.wall, count, limit_w: supply.limit_w }));
+        }
+        let unrelieved = supply.last_overload.as_ref().filter(|last| last.until.is_some() && last.yielded_w.is_empty());
+        if let Some(last) = unrelieved.filter(|last| self.unrelieved.replace(last.at) != Some(last.at) && !retained) {
+            self.store.record(Record::Overload(Overload { at: last.at, count: 0, limit_w: last.limit_w }));
         }
     }
 

@@ -84,7 +84,7 @@ function Supply({ house, now }) {
       of=${[
         [tariff?.estimated ? t("now-price-estimated") : t("now-price"), tariff && price(tariff.import)],
         [t("weather-outside"), weather && level(weather.temperature_c, "°C")],
-        [t("overloads-averted"), fixed(supply.overloads, 0)],
+        [t("overloads-averted"), !house.dry_run && fixed(supply.overloads, 0)],
       ]}
     />
   </div>`;

@@ -245,6 +245,7 @@ history-levels-empty = Jede Viertelstunde kommt ein Punkt hinzu.
 history-overloads-note = Wie oft das Haus seine Grenze überschritt und Lasten abgeworfen wurden.
 history-overload =
     { $count ->
+        [0] über { $limit }, ohne dass sich etwas abschalten ließ
         [one] über { $limit }
        *[other] { $count }-mal über { $limit }
     }

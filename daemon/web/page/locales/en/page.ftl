@@ -245,6 +245,7 @@ history-levels-empty = A point is added every quarter of an hour.
 history-overloads-note = Times that the house went over its limit and loads were shed.
 history-overload =
     { $count ->
+        [0] over { $limit }, with nothing to switch off
         [one] over { $limit }
        *[other] { $count } times over { $limit }
     }

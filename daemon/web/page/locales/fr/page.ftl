@@ -245,6 +245,7 @@ history-levels-empty = Un point s’ajoute chaque quart d’heure.
 history-overloads-note = Les fois où la maison a dépassé sa limite et où des appareils ont été délestés.
 history-overload =
     { $count ->
+        [0] au-delà de { $limit }, sans rien à délester
         [one] au-delà de { $limit }
        *[other] { $count } fois au-delà de { $limit }
     }

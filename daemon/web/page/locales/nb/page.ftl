@@ -245,6 +245,7 @@ history-levels-empty = Et punkt legges til hvert kvarter.
 history-overloads-note = Ganger huset gikk over grensen og laster ble koblet ut.
 history-overload =
     { $count ->
+        [0] over { $limit }, uten at noe kunne slås av
         [one] over { $limit }
        *[other] { $count } ganger over { $limit }
     }

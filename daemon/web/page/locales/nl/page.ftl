@@ -245,6 +245,7 @@ history-levels-empty = Elk kwartier komt er een punt bij.
 history-overloads-note = De keren dat het huis boven zijn limiet kwam en er werd afgeschakeld.
 history-overload =
     { $count ->
+        [0] boven { $limit }, zonder dat er iets uit kon
         [one] boven { $limit }
        *[other] { $count } keer boven { $limit }
     }
