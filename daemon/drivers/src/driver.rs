@@ -64,7 +64,7 @@ impl Driver {
             senses: Senses::default(),
             links,
             orders: Orders::new(devices.deadman(&id), devices.stagger(&id)),
-            state: State::new(id),
+            state: State::new(id).thinned(),
             polled_at: Instant::START,
             parked: false,
             dry: false,
@@ -152,9 +152,11 @@ impl Driver {
         }
         outbox.later.extend(self.links.iter_mut().flat_map(|link| link.refresh(now)));
         if self.dry {
-            self.deadline = first_after(now, [self.orders.lapses_at, self.links_deadline(now)]);
             outbox.later.retain(|message| via::is_question(&message.topic));
-            return self.publish(cx, outbox);
+            self.publish(cx, outbox);
+            self.deadline =
+                first_after(now, [self.orders.lapses_at, self.links_deadline(now), self.state.next_deadline()]);
+            return;
         }
         self.age_reading(now);
         let order = self.orders.present;
@@ -174,8 +176,9 @@ impl Driver {
         self.publish(cx, outbox);
         let switch = self.switch.as_ref().and_then(|switch| switch.next_deadline(now, &self.links[switch.link]));
         let setpoint = self.setpoint.as_ref().and_then(|one| one.next_deadline(now, &self.links[one.link]));
-        let (links, expiry) = (self.links_deadline(now), self.reading_expires_at());
-        self.deadline = first_after(now, [self.orders.lapses_at, poll_at, switch, setpoint, boost, links, expiry]);
+        let (links, expiry, held) = (self.links_deadline(now), self.reading_expires_at(), self.state.next_deadline());
+        self.deadline =
+            first_after(now, [self.orders.lapses_at, poll_at, switch, setpoint, boost, links, expiry, held]);
         self.switch.iter_mut().for_each(|switch| switch.rest.save(cx));
         // Last, since a runtime may answer a commit before it does what follows it.
         self.switch.iter_mut().for_each(|switch| switch.keeper.save(cx));

@@ -11,7 +11,7 @@ const WINDOW: Duration = Duration::from_millis(10);
 /// A meter that sends each quantity of each phase by itself stays within this many readings at once.
 const MOST_IN_WINDOW: u32 = 16;
 /// A reading this far above all that went before it in its window is not held back.
-const CLEAR_RISE: Watts = Watts::new(100);
+pub(crate) const CLEAR_RISE: Watts = Watts::new(100);
 
 #[derive(Default)]
 pub(crate) struct Flood {

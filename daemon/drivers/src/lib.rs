@@ -6,6 +6,7 @@
 mod actuator;
 mod amperes;
 mod boost;
+mod chatter;
 mod currents;
 mod device;
 mod dialect;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use mahas_protocol::device::{DeviceState, Seen};
 use mahas_protocol::{AgentId, Alarms, Celsius, Context, Instant, Kwh, Message, Now, Phrased, Topic};
 
+use crate::chatter::Chatter;
 use crate::device::Quantity;
 use crate::power::Reading;
 
@@ -30,6 +31,8 @@ pub(crate) struct State {
     /// Since when a release has been known, and how long after that it is next repeated.
     release: Option<(Instant, Duration)>,
     repeat: bool,
+    /// `None` for the mains meter, which thins out its readings phase by phase.
+    chatter: Option<Chatter>,
 }
 
 impl State {
@@ -42,7 +45,17 @@ impl State {
             reports: 0,
             release: None,
             repeat: false,
+            chatter: None,
         }
+    }
+
+    pub fn thinned(self) -> Self {
+        Self { chatter: Some(Chatter::default()), ..self }
+    }
+
+    /// When to [`send`](Self::send) again, for what was held back.
+    pub fn next_deadline(&self) -> Option<Instant> {
+        self.chatter.as_ref()?.next_deadline()
     }
 
     pub fn will(&self) -> Message {
@@ -133,16 +146,21 @@ impl State {
     }
 
     pub fn send(&mut self, cx: &mut Context, outbox: Outbox) {
+        let repeats = std::mem::take(&mut self.repeat);
+        let may_wait = !repeats && outbox.later.is_empty();
         outbox.urgent.into_iter().for_each(|message| cx.send(message));
         if self.known.alarms != self.alarms.list() {
             self.known.alarms = self.alarms.list().to_vec();
         }
-        if std::mem::take(&mut self.repeat) || self.published.as_ref() != Some(&self.known) {
-            self.note_release(cx.now.steady);
-            cx.retain(
-                Topic::DeviceState(self.id.clone()),
-                &Phrased { payload: &self.known, phrases: self.alarms.phrases() },
-            );
+        let (now, stand_in) = (cx.now.steady, self.published.as_ref().filter(|_| may_wait));
+        if (repeats || self.published.as_ref() != Some(&self.known))
+            && !self.chatter.as_mut().is_some_and(|chatter| chatter.holds_back(now, &self.known, stand_in))
+        {
+            self.note_release(now);
+            let higher = self.chatter.as_mut().and_then(|chatter| chatter.take_higher_than(&self.known));
+            for payload in higher.as_deref().into_iter().chain([&self.known]) {
+                cx.retain(Topic::DeviceState(self.id.clone()), &Phrased { payload, phrases: self.alarms.phrases() });
+            }
             self.published = Some(self.known.clone());
         }
         outbox.later.into_iter().for_each(|message| cx.send(message));

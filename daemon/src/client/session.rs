@@ -40,6 +40,8 @@ pub struct Session {
     commits: VecDeque<(String, tokio::time::Instant, Committing)>,
     waiting_for_turn: VecDeque<Message>,
     messages: Allowance,
+    /// Apart from the other messages, so that no flood of those costs a device its command.
+    to_devices: Allowance,
     error_reports: Allowance,
     error_topic: String,
 }
@@ -67,6 +69,7 @@ impl Session {
             commits: VecDeque::new(),
             waiting_for_turn: VecDeque::new(),
             messages: Allowance::new(MOST_MESSAGES.0, MOST_MESSAGES.1),
+            to_devices: Allowance::new(MOST_MESSAGES.0, MOST_MESSAGES.1),
             error_reports: Allowance::new(MOST_ERROR_REPORTS.0, MOST_ERROR_REPORTS.1),
             error_topic: Topic::Error.into(),
         })
@@ -190,11 +193,13 @@ impl Session {
     fn publish(&mut self, message: Message) {
         let (name, now) = (&self.name, std::time::Instant::now());
         let agent = name.rsplit('/').next().unwrap_or_default();
-        if self.setup.dry_run && is_for_device(&message.topic) && !via::is_question(&message.topic) {
+        let is_for_device = is_for_device(&message.topic);
+        let allowance = if is_for_device { &mut self.to_devices } else { &mut self.messages };
+        if self.setup.dry_run && is_for_device && !via::is_question(&message.topic) {
             log::debug!(agent; "dry run: {name} does not publish on {}", message.topic);
         } else if message.topic == self.error_topic && !self.error_reports.take(now) {
             log::warn!(agent; "{name} hears too many bad messages to report each one");
-        } else if !self.messages.take(now) {
+        } else if !allowance.take(now) {
             log::warn!(agent; "{name} publishes over {} messages a second; the rest are dropped", MOST_MESSAGES.1);
         } else {
             self.outgoing.push(message);

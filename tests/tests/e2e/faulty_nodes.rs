@@ -49,6 +49,7 @@ impl Node for Puppet {
             b"slow job" => cx.spawn(hang),
             b"bad job" => cx.spawn::<()>(|| panic!("as ordered")),
             b"burst" => (0..5000).for_each(|n| cx.send(Message::new("burst", n.to_string()))),
+            b"chatter" => (0..25_000).for_each(|_| cx.send(Message::new("mahas/chatter", ""))),
             b"flood" => (self.deadline, self.floods) = (Some(Instant::START), true),
             b"in an hour" => self.deadline = Some(cx.now.steady + Duration::from_secs(3600)),
             _ => {}
@@ -192,6 +193,13 @@ fn a_node_that_floods_the_resource_agent_does_not_prevent_shedding() {
     let theatre = Theatre::open("puppet", Clock::real());
     theatre.order("flood");
     theatre.assert_sheds();
+}
+
+#[test]
+fn a_node_that_has_used_up_its_messages_still_reaches_its_devices() {
+    let theatre = Theatre::open("puppet", Clock::real());
+    theatre.order("chatter");
+    assert_eq!(theatre.probe.wait("done", |_| true).payload, "chatter");
 }
 
 #[test]

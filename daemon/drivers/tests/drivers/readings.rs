@@ -71,3 +71,22 @@ fn a_clamp_that_gives_its_direction_apart_is_signed() {
     rig.hear("z/m", r#"{"power_a":50,"energy_flow_a":"consuming","power_b":800,"energy_flow_b":"producing"}"#);
     assert_eq!(rig.watts(), Some(-800));
 }
+
+#[test]
+fn of_a_plugs_flood_the_highest_and_the_last_go_out_and_no_command_or_confirmation_waits() {
+    for usual_w in [1900, 3000] {
+        let mut rig = Rig::heating();
+        let flood = |rig: &mut Rig| (0..2000).for_each(|count| _ = rig.draws(usual_w + count % 7));
+        flood(&mut rig);
+        assert_eq!(rig.sent().len(), 48);
+        assert!(rig.draws(usual_w + 50).draws(usual_w - 20).sent().is_empty());
+        let later = rig.wait(1).sent();
+        assert!(later.len() == 2 && later[0].contains(&format!(r#""power_w":{}"#, usual_w + 50)), "{later:?}");
+        assert_eq!(rig.watts(), Some(usual_w - 20));
+
+        flood(&mut rig);
+        assert_eq!(rig.draws(usual_w + 150).watts(), Some(usual_w + 150));
+        assert_eq!(rig.grant(0, 2).switchings(), [OFF]);
+        assert_eq!(rig.says("OFF").range(), (0, 0));
+    }
+}
