@@ -164,7 +164,7 @@ pub struct AgentSettings {
 }
 
 impl AgentSettings {
-    pub(crate) fn is_unsteered_battery(&self) -> bool {
+    fn is_unsteered_battery(&self) -> bool {
         self.kind.equipment().flow == Flow::Storage && self.roles.setpoint.is_none()
     }
 }
@@ -196,6 +196,11 @@ impl House {
         let placed = agent.common.phase.is_some() || self.grid.phase_limit().is_none();
         Invalid::unless(placed, "", "with a limit per phase, every agent needs phase = 1, 2, 3 or \"all\"")?;
         agent.kind.check(agent.roles, self)
+    }
+
+    /// All that an equipment agent is told of the others.
+    pub fn has_unsteered_battery(&self) -> bool {
+        self.agents.iter().any(AgentSettings::is_unsteered_battery)
     }
 
     /// The half of the resource agent that keeps the limit.

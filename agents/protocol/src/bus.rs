@@ -115,6 +115,13 @@ impl Bus {
         self.kill(index);
     }
 
+    /// Ends a node as a reload does: it saves for its successor, and leaves no will.
+    pub fn hand_over(&mut self, index: NodeIndex) {
+        self.call(index, |node, cx| node.on_handover(cx));
+        (self.deadlines[index.0], self.seats[index.0]) = (None, None);
+        self.settle();
+    }
+
     /// Delivers a message from outside, and all that follows from it at this instant. Its `retain` flag reaches the
     /// nodes as given, as in a recording.
     pub fn inject(&mut self, message: Message) {

@@ -24,6 +24,10 @@ impl Agent {
         if cx.now.steady >= self.grant.until {
             self.situation.granted = None;
         }
+        if self.situation.expected_until.take_if(|until| *until <= cx.now.steady || !self.relay.is_on()).is_some() {
+            self.ask_for_plan(cx);
+            self.offer_again(cx);
+        }
         if self.situation.overrides.expire(cx) {
             self.ask_for_plan(cx);
         }
@@ -139,7 +143,7 @@ impl Agent {
         let situation = &self.situation;
         let (now, home) = (situation.now, &situation.home);
         let until = || situation.overrides.until(WishKind::Manual).map(|until| home.time_of_day(until));
-        if !situation.is_reachable() {
+        if situation.device.is_offline() {
             return Some((Doing::Unreachable, Reason::DeviceOffline));
         }
         if situation.running {

@@ -21,7 +21,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use mahas_protocol::anticipation::Slot;
 use mahas_protocol::control::{Control, Wish, WishKind};
-use mahas_protocol::device::{DeviceSet, DeviceState, Equipment, Quantity};
+use mahas_protocol::device::{DeviceSet, DeviceState, Equipment, Flow, Quantity};
 use mahas_protocol::dispatch::{OrderNumber, OrderStatus};
 use mahas_protocol::emergency::{GrantId, is_shedding};
 use mahas_protocol::forecast::{Feed, Forecast};
@@ -51,6 +51,9 @@ use crate::{AgentSettings, House, NegotiationSettings};
 const SENSOR_STALE: Duration = Duration::from_secs(7200);
 /// A press older than this is from before a restart, and has been dealt with.
 const FRESH_PRESS: Duration = Duration::from_secs(30);
+/// A connection that is made anew, or a driver that is rebuilt, is back by then. Cutting a load that cannot be reached
+/// frees nothing, and would cost it a minimum off time.
+const BRIEF_ABSENCE: Duration = Duration::from_secs(20);
 /// A follower of the meter asks for a negotiation when it would change by this much.
 const FOLLOWING_STEP: Watts = Watts::new(60);
 /// An agent that is off its plan says so over and over, and each plan is work for all.
@@ -128,10 +131,11 @@ impl Agent {
             import_limit: house.grid.limit_w,
             paced_cycle: relay.cycle,
             export_limit: house.grid.export_limit_w,
-            has_unsteered_battery: house.agents.iter().any(AgentSettings::is_unsteered_battery),
+            has_unsteered_battery: house.has_unsteered_battery(),
             now: Now { steady: Instant::START, wall: Timestamp::UNIX_EPOCH },
             started: Instant::START,
             device: Device::default(),
+            expected_until: None,
             readings: Readings::new(Instant::START, equipment, sensor_stale_after, traits.temperature),
             steers_by: traits.steers_by,
             granted: None,
@@ -177,8 +181,13 @@ impl Agent {
     fn on_device(&mut self, cx: &mut Context, state: DeviceState, retained: bool) {
         let now = cx.now;
         let DeviceState { online, setting, button, least_w, .. } = state;
+        let was_reachable = self.situation.is_reachable();
         let before = std::mem::replace(&mut self.situation.device, Device { online, setting, button, least_w });
         self.relay.follow(now, state.switched, self.situation.granted.is_some());
+        if before.is_offline() != self.situation.device.is_offline() {
+            let is_running = self.equipment.flow == Flow::Load && self.relay.is_on();
+            self.situation.expected_until = (is_running && !before.is_offline()).then_some(now.steady + BRIEF_ABSENCE);
+        }
         let (was_plugged_in, was_blind) = (self.situation.plugged_in(), self.situation.is_blind());
         let renewed = self.situation.readings.hear(now, &state, retained);
         self.sense(&renewed);
@@ -188,7 +197,7 @@ impl Agent {
         {
             self.obey(cx, Wish::Manual { on: press.on }.into());
         }
-        if (before.online == Some(false), was_plugged_in) != (online == Some(false), self.situation.plugged_in()) {
+        if (was_reachable, was_plugged_in) != (self.situation.is_reachable(), self.situation.plugged_in()) {
             self.ask_for_plan(cx);
             self.offer_again(cx);
         }

@@ -31,6 +31,11 @@ impl Agent {
             None => {}
         }
         let least = situation.granted.filter(|&granted| granted > Watts::ZERO).unwrap_or(situation.rating);
+        if situation.device.is_offline() {
+            // It may keep what it holds, but could not take more.
+            offer.options.iter_mut().for_each(|option| option.power_w = option.power_w.min(least));
+            offer.options.dedup_by_key(|option| option.power_w);
+        }
         let wished = self.is_wished() || !self.behaviour.may_run(situation);
         self.relay.spare(situation.now.steady, &mut offer, least, wished);
         offer

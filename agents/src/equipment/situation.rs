@@ -28,6 +28,12 @@ pub struct Device {
     pub least_w: Option<Watts>,
 }
 
+impl Device {
+    pub fn is_offline(&self) -> bool {
+        self.online == Some(false)
+    }
+}
+
 pub struct Situation {
     pub id: AgentId,
     pub home: Home,
@@ -46,6 +52,8 @@ pub struct Situation {
     pub now: Now,
     pub started: Instant,
     pub device: Device,
+    /// Until when a load that went out of reach while it ran is expected back.
+    pub expected_until: Option<Instant>,
     pub readings: Readings,
     pub steers_by: &'static [Quantity],
     /// `None` before the first decision and after a grant has expired.
@@ -124,8 +132,9 @@ impl Situation {
         self.readings.plugged_in.at(self.now.steady)
     }
 
+    /// Or expected back in a moment.
     pub fn is_reachable(&self) -> bool {
-        self.device.online != Some(false)
+        !self.device.is_offline() || self.expected_until.is_some()
     }
 
     pub fn takes_any_power(&self) -> bool {

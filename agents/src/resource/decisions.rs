@@ -6,6 +6,7 @@ use mahas_protocol::{AgentId, Context, Mechanism, Phrased, Phrases, Satisfaction
 
 use super::Resource;
 use super::auction::Award;
+use super::handover::Occasion;
 use super::roster::Offer;
 use crate::phrases::{Refusal, Remedy, Unmet};
 use crate::questions::{by_control, constraint, trouble};
@@ -51,6 +52,9 @@ impl Resource {
     pub(super) fn start_pending(&mut self, cx: &mut Context) {
         let waiting = std::mem::take(&mut self.pending);
         let given = self.grant(cx, &waiting, |award| award.short.then_some(Refusal::Short));
+        if waiting.iter().zip(&given).any(|(award, &given)| given && self.ledger.is_outsider(&award.agent)) {
+            self.hand_over(cx, Occasion::Routine);
+        }
         self.pending = waiting.into_iter().zip(given).filter(|(_, given)| !given).map(|(award, _)| award).collect();
     }
 

@@ -7,7 +7,7 @@ use mahas_protocol::{Instant, Now, Watts};
 
 use super::budget::{Booking, Control, Evidence};
 use super::mains::{Cause, Draw};
-use super::overdraw::OverdrawLearner;
+use super::overdraw::{OverdrawLearner, OverdrawLesson};
 use crate::readings::DevicePower;
 
 /// A command that has not taken full effect after this long has done all that it will.
@@ -76,6 +76,14 @@ impl Device {
     /// The last run had granted it this, so it is taken to run until its driver says otherwise.
     pub fn inherit(&mut self, watts: Watts) {
         (self.is_known, self.granted, self.draw) = (true, watts, Draw::exactly(watts));
+    }
+
+    pub fn lesson(&self, now: Instant) -> Option<OverdrawLesson> {
+        self.overdraw.lesson(now, self.equipment.rating)
+    }
+
+    pub fn learn(&mut self, now: Instant, lesson: &OverdrawLesson) {
+        self.overdraw.learn(now, self.equipment.rating, lesson);
     }
 
     pub fn set_programme(&mut self, watts: Option<Watts>) {

@@ -7,15 +7,24 @@ use mahas_protocol::control::Wish;
 use mahas_protocol::device::{DeviceState, Flow};
 use mahas_protocol::emergency::{Balance, GrantId};
 use mahas_protocol::{AgentId, Instant, Now, Watts};
+use serde::{Deserialize, Serialize};
 
 use super::budget::{Booking, Budget, Control, Evidence, MAIN};
 use super::device::Device;
 use super::limits::Limits;
-use super::mains::{Cause, Draw, Mains, Sight, Supplies};
+use super::mains::{Cause, Draw, Mains, MainsLesson, Sight, Supplies};
+use super::overdraw::OverdrawLesson;
 use crate::House;
 
 /// After a start, devices get this long to reconnect and say how they are, before they are told anything to their cost.
 const RECONNECTING: Duration = Duration::from_secs(20);
+
+/// What a run has found out about the meter and the loads. Only an overload or more switching would show it again.
+#[derive(Serialize, Deserialize)]
+pub struct Lessons {
+    mains: MainsLesson,
+    overdraws: BTreeMap<AgentId, OverdrawLesson>,
+}
 
 pub struct Ledger {
     pub limits: Limits,
@@ -63,6 +72,29 @@ impl Ledger {
             self.mains.change_draw(now, booking.shares(), Draw::default(), Draw::exactly(watts), Cause::Found);
         }
         self.reassess(now, id);
+    }
+
+    /// An inherited grant has run out unclaimed. It may not have been drawn lately, so no reading is taken to hold it.
+    pub fn disinherit(&mut self, now: Instant, id: &AgentId) {
+        if let Some(booking) = self.budget.booking(id) {
+            let booked = Draw::exactly(booking.granted());
+            self.mains.change_draw(now, booking.shares(), booked, Draw::default(), Cause::Found);
+        }
+        self.budget.inherit(id, Watts::ZERO);
+        self.dismiss(now, id);
+    }
+
+    pub fn lessons(&self, now: Instant) -> Lessons {
+        let overdraws = self.devices.iter().filter_map(|(id, device)| Some((id.clone(), device.lesson(now)?)));
+        Lessons { mains: self.mains.lesson(now), overdraws: overdraws.collect() }
+    }
+
+    pub fn learn(&mut self, now: Instant, lessons: Lessons) {
+        self.mains.learn(now, lessons.mains);
+        for (id, lesson) in &lessons.overdraws {
+            self.devices.get_mut(id).into_iter().for_each(|device| device.learn(now, lesson));
+        }
+        self.reassess_all(now);
     }
 
     pub fn admit_outsider(&mut self, id: &AgentId) {

@@ -34,6 +34,7 @@ mod report;
 mod roster;
 mod settings;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use mahas_protocol::control::WishKind;
@@ -41,7 +42,8 @@ use mahas_protocol::device::DeviceState;
 use mahas_protocol::emergency::Demand;
 use mahas_protocol::status::Presence;
 use mahas_protocol::{
-    AgentId, AlarmKind, Alarms, BadMessage, Context, Instant, Mechanism, Memory, Message, Node, Now, Topic, earliest,
+    AgentId, AlarmKind, Alarms, BadMessage, Context, Instant, Mechanism, Memory, Message, Node, Now, Topic, Watts,
+    earliest,
 };
 
 use self::agenda::Agenda;
@@ -49,7 +51,7 @@ use self::auction::{Auction, Award, stuck_from};
 use self::budget::MAIN;
 pub use self::capacity::{PeakScheme, PeakSettings};
 pub use self::clearance::{Clearance, NoRoom, TestedLoad};
-use self::handover::Heirs;
+use self::handover::Occasion;
 use self::ledger::Ledger;
 use self::mains::Sight;
 use self::negotiation::Negotiation;
@@ -87,8 +89,10 @@ pub struct Resource {
     next_change: Option<Instant>,
     /// When the meter or one of its phases will have been silent for too long.
     next_silence: Option<Instant>,
-    /// There is one in the store.
-    has_handover: bool,
+    /// What the store has for the next run, while that is nothing but these.
+    stored_grants: Option<BTreeMap<AgentId, Watts>>,
+    /// When the grants of the last run will have run out.
+    inherited_until: Option<Instant>,
     overrides: Overrides,
     peak: Option<PeakShaving>,
     overloads: Overloads,
@@ -110,7 +114,8 @@ impl Resource {
             recheck: None,
             next_change: None,
             next_silence: None,
-            has_handover: false,
+            stored_grants: Some(BTreeMap::new()),
+            inherited_until: None,
             overrides: Overrides::default(),
             peak: house.grid.peak.as_ref().map(|peak| PeakShaving::new(PeakTracker::new(peak, &house.home.timezone))),
             overloads: Overloads::default(),
@@ -276,7 +281,7 @@ impl Node for Resource {
     fn on_connect(&mut self, cx: &mut Context) {
         let controls = [WishKind::Limit, WishKind::Resume].map(|control| control.name().to_owned()).into();
         cx.retain(Topic::Presence(AgentId::grid()), &Presence { controls, ..Presence::of_service(KIND) });
-        self.hand_over(cx, Heirs::Outsiders);
+        self.hand_over(cx, Occasion::Routine);
         cx.commit(EPOCH_KEY, &self.ledger.epoch());
         // The broker will now say again who is there.
         self.roster.present.clear();
@@ -318,11 +323,11 @@ impl Node for Resource {
     /// Devices go to their fallback now, so their grants are not passed on.
     fn on_stop(&mut self, cx: &mut Context) {
         self.save_peak(cx);
-        self.hand_over(cx, Heirs::Outsiders);
+        self.hand_over(cx, Occasion::Stop);
     }
 
     fn on_handover(&mut self, cx: &mut Context) {
         self.save_peak(cx);
-        self.hand_over(cx, Heirs::Everyone);
+        self.hand_over(cx, Occasion::Reload);
     }
 }

@@ -9,7 +9,7 @@ use mahas_protocol::{AgentId, Context, Instant, Mechanism, Satisfaction, Topic, 
 use super::Resource;
 use super::auction::Auction;
 use super::budget::MAIN;
-use super::handover::Heirs;
+use super::handover::Occasion;
 use crate::phrases::Refusal;
 use crate::settings::SMALL_HOUSE;
 
@@ -33,6 +33,7 @@ impl Negotiation {
 impl Resource {
     pub(super) fn open_negotiation(&mut self, cx: &mut Context) {
         let now = cx.now.steady;
+        self.drop_unclaimed_grants(now);
         self.ledger.reassess_all(now);
         self.start_pending(cx);
         self.give_up_pending(cx);
@@ -101,7 +102,7 @@ impl Resource {
         };
         self.announce(cx, outcome.awards);
         self.protect(cx);
-        self.hand_over(cx, Heirs::Outsiders);
+        self.hand_over(cx, Occasion::Routine);
         self.reporter.report_soon(now);
     }
 

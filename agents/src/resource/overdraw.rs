@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use mahas_protocol::device::Setting;
 use mahas_protocol::{Instant, Watts};
+use serde::{Deserialize, Serialize};
 
 use super::budget::Overdraw;
 
@@ -23,6 +24,16 @@ pub struct OverdrawLearner {
     /// While it is seen above its grant.
     since: Option<Instant>,
     forgotten_at: Instant,
+    repeats: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct OverdrawLesson {
+    /// What the load was said to take.
+    rating: Watts,
+    least: Watts,
+    extra: Watts,
+    holds_for: Duration,
     repeats: u32,
 }
 
@@ -51,6 +62,20 @@ impl OverdrawLearner {
 
     pub fn learned(&self) -> Overdraw {
         self.learned
+    }
+
+    pub fn lesson(&self, now: Instant, rating: Watts) -> Option<OverdrawLesson> {
+        let (Overdraw { least, extra }, holds_for) = (self.learned, self.forgotten_at - now);
+        let lesson = OverdrawLesson { rating, least, extra, holds_for, repeats: self.repeats };
+        (self.learned != Overdraw::default()).then_some(lesson)
+    }
+
+    /// With another rating, the owner has corrected it or put in another load.
+    pub fn learn(&mut self, now: Instant, rating: Watts, lesson: &OverdrawLesson) {
+        if lesson.rating == rating {
+            self.learned = Overdraw { least: lesson.least, extra: lesson.extra };
+            (self.forgotten_at, self.repeats) = (now + lesson.holds_for, lesson.repeats);
+        }
     }
 }
 

@@ -11,6 +11,7 @@ mod kinds;
 mod meter;
 mod negotiation;
 mod relays;
+mod reloads;
 mod restarts;
 mod rooms;
 mod shedding;

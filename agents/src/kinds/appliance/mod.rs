@@ -309,7 +309,7 @@ impl Behaviour for Appliance {
                 let offer = offer_of([(situation.rating, 100.0), (Watts::ZERO, without)]);
                 with_trouble(offer, Some(trouble(Unmet::Unpowered, [])))
             }
-            None if situation.is_reachable() => must_run(Watts::ZERO),
+            None if !situation.device.is_offline() => must_run(Watts::ZERO),
             _ => must_run(situation.rating),
         }
     }

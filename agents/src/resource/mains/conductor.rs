@@ -52,7 +52,7 @@ pub struct Conductor {
     reported: Reported<Watts>,
     pub history: History,
     estimate: Option<Estimate>,
-    recent: Recent,
+    pub recent: Recent,
 }
 
 impl Conductor {
@@ -145,7 +145,7 @@ impl Conductor {
     }
 
     pub fn has_been_trusted(&self) -> bool {
-        !self.recent.is_empty()
+        self.recent.has_recorded()
     }
 
     pub fn is_overdue(&self, now: Instant) -> bool {

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use mahas_protocol::{Doubt, Instant, Watts};
+use serde::{Deserialize, Serialize};
 
 use super::history::{Draw, History};
 
@@ -92,6 +93,15 @@ pub struct Lag {
     pub longest: Duration,
 }
 
+/// The evidence for each lag and against the meter, and the verdict.
+#[derive(Serialize, Deserialize)]
+pub struct EchoLesson {
+    misfits: Vec<Watts>,
+    unshown: Watts,
+    is_contradicted: bool,
+    frozen_at: Option<Watts>,
+}
+
 #[derive(Debug)]
 pub struct Echo {
     set_lag: Duration,
@@ -126,6 +136,21 @@ impl Echo {
             masked_until: Instant::START,
             fault: None,
         }
+    }
+
+    pub fn lesson(&self) -> EchoLesson {
+        EchoLesson {
+            misfits: self.guesses.iter().map(|guess| guess.misfit).collect(),
+            unshown: self.unshown,
+            is_contradicted: self.fault == Some(Doubt::Contradicted),
+            frozen_at: self.last.map(|(reading, _)| reading).filter(|_| self.fault == Some(Doubt::Frozen)),
+        }
+    }
+
+    pub fn learn(&mut self, now: Instant, EchoLesson { misfits, unshown, is_contradicted, frozen_at }: EchoLesson) {
+        self.guesses.iter_mut().zip(misfits).for_each(|(guess, misfit)| guess.misfit = misfit);
+        (self.unshown, self.last) = (unshown, frozen_at.map(|reading| (reading, now)));
+        self.fault = frozen_at.map(|_| Doubt::Frozen).or(is_contradicted.then_some(Doubt::Contradicted));
     }
 
     /// No reading is taken to be later than this.

@@ -11,10 +11,12 @@ use std::time::Duration;
 
 use mahas_protocol::device::DeviceState;
 use mahas_protocol::{AlarmKind, Alarms, Doubt, Instant, Now, Watts, earliest};
+use serde::{Deserialize, Serialize};
 
 use self::conductor::Conductor;
-use self::echo::Echo;
+use self::echo::{Echo, EchoLesson};
 pub use self::history::Draw;
+use self::recent::RecentLesson;
 use super::GridSettings;
 use super::budget::{MAIN, Rest, Share};
 use crate::phrases::Alert;
@@ -59,6 +61,13 @@ pub enum Sight {
     Blind,
 }
 
+/// What has been found out about the meter, and the rest on each conductor.
+#[derive(Serialize, Deserialize)]
+pub struct MainsLesson {
+    echo: EchoLesson,
+    recent: Vec<Option<RecentLesson>>,
+}
+
 pub struct Mains {
     is_present: bool,
     /// The whole connection and then, if they have limits, the phases: in the order of the budget's limits.
@@ -83,6 +92,22 @@ impl Mains {
             limit: grid.limit_w,
             unmetered_base: grid.base_w,
             cautious_base: grid.cautious_base_w.unwrap_or(grid.limit_w.scaled(CAUTIOUS_SHARE)),
+        }
+    }
+
+    pub fn lesson(&self, now: Instant) -> MainsLesson {
+        let recent = self.conductors.iter().map(|conductor| conductor.recent.lesson(now)).collect();
+        MainsLesson { echo: self.echo.lesson(), recent }
+    }
+
+    /// It makes no meter trusted: that still takes a live reading.
+    pub fn learn(&mut self, now: Instant, lesson: MainsLesson) {
+        if !self.is_present {
+            return;
+        }
+        self.echo.learn(now, lesson.echo);
+        for (conductor, recent) in self.conductors.iter_mut().zip(lesson.recent) {
+            recent.into_iter().for_each(|recent| conductor.recent.learn(now, recent));
         }
     }
 

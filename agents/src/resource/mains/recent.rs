@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use mahas_protocol::{Instant, Watts};
+use serde::{Deserialize, Serialize};
 
 /// An oven or a hob that is resting comes back within this time.
 const WORST_HOLDS: Duration = Duration::from_secs(300);
@@ -19,10 +20,21 @@ pub struct Recent {
     worst: VecDeque<(Instant, Watts)>,
     last: Option<(Instant, Watts)>,
     usual_w: f64,
+    /// It holds more than what was handed over.
+    has_recorded: bool,
+}
+
+/// What still holds of it. A successor takes that as new, which errs towards caution.
+#[derive(Serialize, Deserialize)]
+pub struct RecentLesson {
+    worst: Option<Watts>,
+    last: Option<Watts>,
+    usual: Watts,
 }
 
 impl Recent {
     pub fn record(&mut self, now: Instant, rest: Watts) {
+        self.has_recorded = true;
         while self.worst.pop_front_if(|(began, _)| now - *began > WORST_HOLDS).is_some() {}
         match self.worst.back_mut() {
             Some((began, worst)) if now - *began < SPAN => *worst = rest.max(*worst),
@@ -37,14 +49,25 @@ impl Recent {
         };
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.last.is_none()
+    pub fn has_recorded(&self) -> bool {
+        self.has_recorded
     }
 
     /// `None` if no reading was ever trusted.
     pub fn assumption(&self, now: Instant) -> Option<Watts> {
+        let RecentLesson { worst, last, usual } = self.lesson(now)?;
+        Some(worst.into_iter().chain(last).fold(usual, Watts::max))
+    }
+
+    pub fn lesson(&self, now: Instant) -> Option<RecentLesson> {
         let (at, last) = self.last?;
         let worst = self.worst.iter().filter(|(began, _)| now - *began <= WORST_HOLDS).map(|(_, worst)| *worst);
-        Some(worst.chain((now - at < LAST_HOLDS).then_some(last)).fold(Watts::from_f64(self.usual_w), Watts::max))
+        let last = (now - at < LAST_HOLDS).then_some(last);
+        Some(RecentLesson { worst: worst.max(), last, usual: Watts::from_f64(self.usual_w) })
+    }
+
+    pub fn learn(&mut self, now: Instant, RecentLesson { worst, last, usual }: RecentLesson) {
+        self.worst.extend(worst.map(|worst| (now, worst)));
+        (self.last, self.usual_w) = (Some((now, last.unwrap_or(usual))), usual.as_f64());
     }
 }

@@ -109,6 +109,14 @@ impl House {
         }
     }
 
+    /// Replaces these nodes, as a reload does after a change to `config`.
+    pub fn reload(&mut self, names: &[&str]) {
+        for name in names {
+            self.bus.hand_over(self.bus.find(name).unwrap());
+        }
+        self.revive_where(|name| names.contains(&name));
+    }
+
     /// A crash, and a start at once.
     pub fn restart(&mut self) {
         self.crash();
