@@ -14,6 +14,7 @@ use crate::client::{self, Client, Lane, Setup};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Stage {
     /// First, so that nothing more is granted.
+    Resource,
     Coordinator,
     Agent,
     /// Before those that fall back to on, which need the room.
@@ -37,7 +38,7 @@ impl Stage {
 pub struct Blueprint {
     pub(crate) name: String,
     pub(crate) stage: Stage,
-    /// The relays and set-points that it commands.
+    /// The relays and set-points that it commands, and the addresses at which it does.
     pub(crate) actuators: Vec<String>,
     /// Without one, it gets a thread to itself.
     pub(crate) lane: Option<Lane>,
@@ -80,15 +81,9 @@ impl Blueprint {
     }
 
     pub(crate) fn transport((name, connection): (String, Connection)) -> Self {
+        let actuators = connection.device_address().into_iter().collect();
         let (own_name, work) = (format!("connection/{name}"), Work::Transport(name, Box::new(connection)));
-        Self {
-            name: own_name,
-            stage: Stage::Transport,
-            actuators: Vec::new(),
-            lane: Some(Lane::Transports),
-            watching: None,
-            work,
-        }
+        Self { name: own_name, stage: Stage::Transport, actuators, lane: Some(Lane::Transports), watching: None, work }
     }
 
     /// `None` for a transport, which only a real broker can carry.

@@ -32,9 +32,10 @@ impl Config {
         let house = Arc::new(self.house.clone());
         // An agent is replaced for a change to itself or to what all share, but not for one to another agent.
         let shared = Arc::new(House { agents: Vec::new(), ..self.house.clone() });
+        let has_unsteered_battery = house.has_unsteered_battery();
         let runs = |is_elsewhere: bool| lineup == Lineup::All || !is_elsewhere;
         let mut all = vec![
-            Blueprint::of(Stage::Coordinator, house.clone(), |house| house.resource()).on(Lane::Resource),
+            Blueprint::of(Stage::Resource, house.clone(), |house| house.resource()).on(Lane::Resource),
             Blueprint::of(Stage::Coordinator, house.clone(), |house| house.planner()),
             Blueprint::of(Stage::Coordinator, (shared.clone(), lineup == Lineup::DryRun), |(shared, is_dry)| {
                 if *is_dry { shared.watching_dispatcher() } else { shared.dispatcher() }
@@ -51,14 +52,24 @@ impl Config {
         for (index, (agent, wiring)) in self.agents().enumerate() {
             let lane = Lane::of_equipment(index);
             if runs(wiring.elsewhere.agent) {
-                let (house, settings) = (house.clone(), (agent.clone(), shared.clone()));
-                all.push(Blueprint::of(Stage::Agent, settings, move |(agent, _)| house.agent(agent)).on(lane));
+                let (house, settings) = (house.clone(), (agent.clone(), shared.clone(), has_unsteered_battery));
+                all.push(Blueprint::of(Stage::Agent, settings, move |(agent, ..)| house.agent(agent)).on(lane));
             }
             if runs(wiring.elsewhere.driver) && !wiring.devices.is_empty() {
-                all.push(driver(agent, &wiring.devices, lineup).on(lane));
+                all.push(driver(agent, &wiring.devices, self.actuators(&wiring.devices), lineup).on(lane));
             }
         }
         all
+    }
+
+    /// The relays and set-points, and the addresses of those behind a connection. Another address may be another device.
+    fn actuators(&self, devices: &Devices) -> Vec<String> {
+        let named = devices.actuators();
+        let commanded = devices.needs().into_iter().filter(|need| ["switch", "setpoint"].contains(&need.role));
+        let addresses = commanded.filter_map(|need| {
+            Some(format!("{} at {}", need.connection, self.connections.get(need.connection)?.device_address()?))
+        });
+        named.into_iter().map(|(_, name)| name).chain(addresses).collect()
     }
 
     /// Where the configured agents and drivers leave retained messages.
@@ -71,7 +82,7 @@ impl Config {
     }
 }
 
-fn driver(agent: &AgentSettings, devices: &Devices, lineup: Lineup) -> Blueprint {
+fn driver(agent: &AgentSettings, devices: &Devices, actuators: Vec<String>, lineup: Lineup) -> Blueprint {
     let (id, equipment) = (agent.id.clone(), agent.kind.equipment());
     let stage = match devices.fallback(equipment) {
         _ if devices.restores() => Stage::DriverHandingBack,
@@ -79,12 +90,56 @@ fn driver(agent: &AgentSettings, devices: &Devices, lineup: Lineup) -> Blueprint
         Fallback::On => Stage::DriverFallingOn,
     };
     let is_dry = lineup == Lineup::DryRun;
-    let mut blueprint =
-        Blueprint::of(stage, (devices.clone(), equipment, is_dry), move |(devices, equipment, is_dry)| {
-            let build = if *is_dry { mahas_drivers::dry_driver } else { mahas_drivers::driver };
-            build(id.clone(), devices, *equipment)
-        });
     // One that only watches takes over nothing, so the driver that it replaces hands its devices back.
-    blueprint.actuators = devices.actuators().into_iter().filter(|_| !is_dry).map(|(_, actuator)| actuator).collect();
+    let actuators = if is_dry { Vec::new() } else { actuators };
+    let settings = (devices.clone(), equipment, is_dry, actuators.clone());
+    let mut blueprint = Blueprint::of(stage, settings, move |(devices, equipment, is_dry, _)| {
+        let build = if *is_dry { mahas_drivers::dry_driver } else { mahas_drivers::driver };
+        build(id.clone(), devices, *equipment)
+    });
+    blueprint.actuators = actuators;
     blueprint
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+
+    const HOME: &str = "[home]\ntimezone = 'UTC'\n[grid]\nlimit_w = 9000\n\
+        [connections.plug]\nkind = 'http'\nurl = 'http://127.0.0.1:1'\npassword = 'old'\n\
+        [connections.air]\nkind = 'http'\nurl = 'http://127.0.0.1:2'\n\
+        [agents.hall]\nkind = 'room'\npower_w = 1000\nswitch = { via = 'plug', dialect = 'tasmota' }\n\
+        sensor = { via = 'air', dialect = 'generic', path = '/air', field = 'celsius' }\n";
+
+    fn replaces(name: &str, edited: &str) -> bool {
+        let [before, after] = [HOME, edited].map(|text| {
+            let all = Config::parse(text, Path::new("/")).unwrap().blueprints(Network::Offline, Lineup::Here);
+            all.into_iter().find(|blueprint| blueprint.name == name).unwrap()
+        });
+        !after.builds_the_same_as(&before)
+    }
+
+    #[test]
+    fn of_its_connections_only_the_address_of_what_it_commands_concerns_a_driver() {
+        let edits = [("1:1'", "1:3'"), ("1:2'", "1:3'"), ("'old'", "'new'")];
+        assert_eq!(edits.map(|(old, new)| replaces("driver/hall", &HOME.replace(old, new))), [true, false, false]);
+    }
+
+    #[test]
+    fn of_other_agents_only_a_battery_that_cannot_be_steered_concerns_an_agent() {
+        let with_battery = |more: &str| {
+            format!(
+                "{HOME}[agents.battery]\nkind = 'battery'\npower_w = 3000\ncapacity_kwh = 5\n\
+                 sensor = {{ dialect = 'generic', topic = 'charge', quantity = 'charge' }}\n\
+                 meter = {{ dialect = 'generic', topic = 'power', unit = 'W' }}\n{more}"
+            )
+        };
+        assert!(replaces("agent/hall", &with_battery("")));
+        assert!(!replaces(
+            "agent/hall",
+            &with_battery("setpoint = { dialect = 'generic', topic = 'set', unit = 'W' }")
+        ));
+    }
 }

@@ -23,6 +23,5 @@ mahas_protocol::phrases! {
     pub enum Mishap {
         Panicked = "panicked",
         Hung = "hung",
-        HeldUp = "was held up by a node that hung",
     }
 }

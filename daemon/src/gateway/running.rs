@@ -24,6 +24,8 @@ const MOST_STUCK_THREADS: usize = 3;
 const HAND_BACK_PAUSE: Duration = Duration::from_millis(500);
 /// For all devices together. Docker kills what takes 10 s to stop.
 const LONGEST_HAND_BACK: Duration = Duration::from_secs(5);
+/// For a node that was down to reach the broker, so that it can leave as the others do.
+const REVIVAL_PATIENCE: Duration = Duration::from_secs(1);
 
 struct Member {
     blueprint: Blueprint,
@@ -38,6 +40,32 @@ struct Failure {
     what: Mishap,
     pause: Duration,
     rebuild_at: Instant,
+}
+
+/// The order in which nodes leave. At a reload, those that keep the limit go on until nothing slow is left to wait for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    /// Nobody takes over from it.
+    Stopping(Stage),
+    Bystanders,
+    Transports,
+    /// The resource agent, the agents and the drivers, in one go.
+    Control,
+}
+
+impl Turn {
+    fn of(stage: Stage, ending: Ending) -> Self {
+        match stage {
+            _ if ending == Ending::Stop => Self::Stopping(stage),
+            Stage::Coordinator | Stage::Observer | Stage::Daemon => Self::Bystanders,
+            Stage::Transport => Self::Transports,
+            Stage::Resource
+            | Stage::Agent
+            | Stage::DriverFallingOff
+            | Stage::DriverFallingOn
+            | Stage::DriverHandingBack => Self::Control,
+        }
+    }
 }
 
 /// The number of nodes that a reload touched.
@@ -57,11 +85,14 @@ pub struct RunningNodes {
     hang_after: Duration,
     members: BTreeMap<String, Member>,
     workers: BTreeMap<Lane, Worker>,
+    /// Those that did not stop in time. One that hangs still holds up its thread.
+    lingering: Vec<(Lane, Handle)>,
 }
 
 impl RunningNodes {
     pub fn new(setup: Setup, own_stores: BTreeMap<String, Store>, instance: String, hang_after: Duration) -> Self {
-        Self { setup, own_stores, instance, hang_after, members: BTreeMap::new(), workers: BTreeMap::new() }
+        let (members, workers) = (BTreeMap::new(), BTreeMap::new());
+        Self { setup, own_stores, instance, hang_after, members, workers, lingering: Vec::new() }
     }
 
     /// Makes the running nodes those of `wanted`, leaving alone the ones that are the same. Of two blueprints with
@@ -89,13 +120,38 @@ impl RunningNodes {
             }
         }
         changes.started = wanted.len() - changes.replaced;
+        self.revive_for_fallback(&mut leaving).await;
+        let on_lane = |member: &Member| Some((member.blueprint.lane?, member.client.as_ref()?.handle().clone()));
+        self.lingering.extend(leaving.iter().filter_map(|(member, _)| on_lane(member)));
         dismiss(leaving).await;
+        self.lingering.retain(|(_, handle)| !handle.has_ended());
         let gate = Arc::new(Barrier::new(wanted.len()));
         for (name, blueprint) in wanted {
             let client = self.launch(&blueprint, Some(gate.clone()));
             self.members.insert(name, Member { blueprint, client, failure: None, stuck: Vec::new() });
         }
         changes
+    }
+
+    /// Starts those that are down and have a device to leave at its fallback.
+    async fn revive_for_fallback(&mut self, leaving: &mut [(Member, Ending)]) {
+        let mut revived = Vec::new();
+        for (Member { blueprint, client, .. }, ending) in leaving {
+            let is_down = client.as_ref().is_none_or(|client| client.handle().has_ended());
+            if is_down && *ending == Ending::Stop && !blueprint.actuators.is_empty() {
+                // On a thread of its own, since it may fail again.
+                blueprint.lane = None;
+                *client = self.launch(blueprint, None);
+                revived.extend(client.as_ref().map(|client| (blueprint.name.clone(), client.handle().clone())));
+            }
+        }
+        let give_up = tokio::time::Instant::now() + REVIVAL_PATIENCE;
+        for (name, handle) in revived {
+            if tokio::time::timeout_at(give_up, handle.connected()).await != Ok(true) {
+                let agent = name.rsplit('/').next().unwrap_or_default();
+                log::error!(agent; "{name} is down, so its devices may not get their fallback");
+            }
+        }
     }
 
     /// Notices the nodes that have panicked or hang, and rebuilds those whose pause is over.
@@ -118,10 +174,18 @@ impl RunningNodes {
                 None => due.push(name.clone()),
             }
         }
+        self.lingering.retain(|(_, handle)| !handle.has_ended());
+        let hung = self.lingering.iter().filter(|(_, handle)| handle.busy_for() >= self.hang_after);
+        blocked.extend(hung.map(|(lane, _)| *lane));
+        self.lingering.retain(|(lane, _)| !blocked.contains(lane));
         self.workers.retain(|lane, _| !blocked.contains(lane));
         let is_blocked = |member: &&mut Member| member.blueprint.lane.is_some_and(|lane| blocked.contains(&lane));
         for member in self.members.values_mut().filter(is_blocked).filter(|member| member.client.is_some()) {
-            member.fail(Mishap::HeldUp, now);
+            let name = &member.blueprint.name;
+            let agent = name.rsplit('/').next().unwrap_or_default();
+            log::warn!(agent; "{name} was held up by a node that hung; it restarts from its memory");
+            member.client = None;
+            due.push(name.clone());
         }
         for name in due {
             let client = self.launch(&self.members[&name].blueprint.clone(), None);
@@ -198,16 +262,17 @@ impl Member {
     }
 }
 
-/// Stage by stage, each with all its nodes at once, except those that hand a device back.
+/// Turn by turn, each with all its nodes at once, except those that hand a device back.
 async fn dismiss(mut leaving: Vec<(Member, Ending)>) {
-    let stages: BTreeSet<_> = leaving.iter().map(|(member, _)| member.blueprint.stage).collect();
-    for stage in stages {
-        let going = leaving.extract_if(.., |(member, _)| member.blueprint.stage == stage);
+    let turn_of = |(member, ending): &(Member, Ending)| Turn::of(member.blueprint.stage, *ending);
+    let turns: BTreeSet<_> = leaving.iter().map(turn_of).collect();
+    for turn in turns {
+        let going = leaving.extract_if(.., |one| turn_of(one) == turn);
         let going: Vec<_> = going.filter_map(|(member, ending)| Some((member.client?, ending))).collect();
         let pause = HAND_BACK_PAUSE.min(LONGEST_HAND_BACK / u32::try_from(going.len().max(1)).unwrap_or(u32::MAX));
         let (mut stopping, mut is_first) = (Vec::new(), true);
         for (client, ending) in going {
-            if stage == Stage::DriverHandingBack && ending == Ending::Stop && !std::mem::take(&mut is_first) {
+            if turn == Turn::Stopping(Stage::DriverHandingBack) && !std::mem::take(&mut is_first) {
                 tokio::time::sleep(pause).await;
             }
             stopping.push(client.stop(ending));
@@ -219,85 +284,4 @@ async fn dismiss(mut leaving: Vec<(Member, Ending)>) {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::sync::Mutex;
-    use std::thread::ThreadId;
-
-    use mahas_protocol::{Context, Memory, Message, Node, Now};
-
-    use super::*;
-    use crate::Clock;
-
-    /// The thread of each life of each node.
-    type Lives = Arc<Mutex<BTreeMap<&'static str, Vec<ThreadId>>>>;
-
-    /// It does `mishap` once the others have started, in its first life.
-    struct Faulty {
-        name: &'static str,
-        lives: Lives,
-        mishap: Option<fn()>,
-    }
-
-    impl Node for Faulty {
-        fn name(&self) -> String {
-            self.name.into()
-        }
-
-        fn subscriptions(&self) -> Vec<String> {
-            Vec::new()
-        }
-
-        fn recall(&mut self, _: Now, _: &Memory) {
-            let mut lives = self.lives.lock().unwrap();
-            let own = lives.entry(self.name).or_default();
-            own.push(std::thread::current().id());
-            self.mishap.take_if(|_| own.len() > 1);
-        }
-
-        fn on_connect(&mut self, _: &mut Context) {}
-
-        fn on_message(&mut self, _: &mut Context, _: &Message) {}
-
-        fn next_deadline(&self) -> Option<mahas_protocol::Instant> {
-            self.mishap.map(|_| mahas_protocol::Instant::START)
-        }
-
-        fn on_deadline(&mut self, _: &mut Context) {
-            self.mishap.filter(|_| self.lives.lock().unwrap().len() == 2).into_iter().for_each(|mishap| mishap());
-        }
-    }
-
-    /// Runs a faulty and a sound node on one lane until they have had so many lives, and gives their threads.
-    async fn threads(mishap: fn(), hang_after: Duration, wanted: [usize; 2]) -> [Vec<ThreadId>; 2] {
-        let (broker, lives) = (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), Lives::default());
-        let setup = Setup::new(broker.local_addr().unwrap().into(), Clock::real());
-        let mut running = RunningNodes::new(setup, BTreeMap::new(), String::new(), hang_after);
-        let blueprint = |(name, mishap)| {
-            let lives = lives.clone();
-            Blueprint::new(move || Box::new(Faulty { name, lives: lives.clone(), mishap })).on(Lane::Equipment(0))
-        };
-        running.align_with([("faulty", Some(mishap)), ("sound", None)].map(blueprint).into()).await;
-        for _ in 0..3000 {
-            let threads = ["faulty", "sound"].map(|name| lives.lock().unwrap().get(name).cloned().unwrap_or_default());
-            if threads.each_ref().map(Vec::len) == wanted {
-                return threads;
-            }
-            running.tend(Instant::now());
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-        panic!("{lives:?}");
-    }
-
-    #[tokio::test]
-    async fn a_panic_restarts_one_node_and_leaves_the_others_on_its_thread_running() {
-        let [faulty, sound] = threads(|| panic!("as ordered"), Duration::MAX, [2, 1]).await;
-        assert_eq!(faulty, [sound[0]; 2]);
-    }
-
-    #[tokio::test]
-    async fn after_a_hang_the_others_get_a_new_thread_and_the_culprit_one_to_itself() {
-        let [faulty, sound] =
-            threads(|| std::thread::sleep(Duration::from_secs(600)), Duration::from_secs(1), [2, 2]).await;
-        assert!(faulty[0] == sound[0] && sound[1] != sound[0] && ![sound[0], sound[1]].contains(&faulty[1]));
-    }
-}
+mod tests;

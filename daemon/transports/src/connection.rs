@@ -24,6 +24,11 @@ pub(crate) trait Transport {
         true
     }
 
+    /// Where its devices are, if nothing else tells them from others of their make.
+    fn device_address(&self) -> Option<String> {
+        None
+    }
+
     /// Serves the port until it is dropped.
     async fn run(self, port: Port);
 }
@@ -62,6 +67,11 @@ macro_rules! kinds {
 
             pub fn has_peer(&self, name: &str) -> bool {
                 match self.0 { $(Kind::$variant(ref settings) => settings.has_peer(name),)* }
+            }
+
+            /// Where its devices are, if nothing else tells them from others of their make.
+            pub fn device_address(&self) -> Option<String> {
+                match self.0 { $(Kind::$variant(ref settings) => settings.device_address(),)* }
             }
 
             /// Serves the port until it is dropped. It must have been checked and loaded.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use mahas_tests::http::{Condition, HttpPlug, Server, meter};
-use mahas_tests::{Daemon, Family, Probe, free_port, mahas, wait_until};
+use mahas_tests::{Daemon, Family, Probe, Signal, free_port, mahas, wait_until};
 use serde_json::Value;
 use simple_dns::rdata::{PTR, RData, SRV};
 use simple_dns::{CLASS, Name, Packet, ResourceRecord};
@@ -129,6 +129,20 @@ fn a_plug_that_restarts_gets_its_timer_back_and_silent_ones_keep_no_other_from_b
         plug.server.set(Condition::Serving);
     }
     house.wait_for_each("to be off", |plug| !plug.state().firmware.on);
+}
+
+#[test]
+fn a_plug_whose_connection_is_pointed_at_another_goes_to_its_fallback() {
+    let (house, spare) = (House::new(Some(PASSWORD)), HttpPlug::start(Family::ON_HTTP[0], Some(PASSWORD)));
+    let (tables, old) = (house.tables("homewizard", PASSWORD), &house.plugs[0]);
+    let daemon = Daemon::new(&tables);
+    let mut running = daemon.start();
+    house.wait_until_heating();
+    let name = old.family.dialect();
+    daemon.configure(&tables.replace(&old.server.connection(name), &spare.server.connection(name)));
+    running.signal(Signal::HUP);
+    wait_until("the other plug to be on", || spare.state().firmware.on);
+    assert!(!old.state().firmware.on);
 }
 
 #[test]

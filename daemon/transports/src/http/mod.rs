@@ -53,6 +53,10 @@ impl Transport for Settings {
         secret::load("token", &mut self.token, &self.token_file, dir)
     }
 
+    fn device_address(&self) -> Option<String> {
+        Some(self.url.as_str().to_owned())
+    }
+
     async fn run(self, port: Port) {
         let client = match Client::new(self) {
             Ok(client) => client,

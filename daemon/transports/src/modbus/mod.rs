@@ -63,6 +63,10 @@ impl Transport for Settings {
         Invalid::unless(self.pause_ms <= 1000, "pause_ms", "pause_ms is at most 1000")
     }
 
+    fn device_address(&self) -> Option<String> {
+        self.host_and_port().map(|(host, port)| format!("{host}:{port}"))
+    }
+
     async fn run(self, port: Port) {
         port.reconnecting(|| async { Line::open(&self, &port).await?.serve().await }).await;
     }

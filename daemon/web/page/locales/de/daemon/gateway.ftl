@@ -14,7 +14,6 @@ GatewayAlert-BrokerOutage = nicht alle Teile von mahas erreichen { $endpoint }
 
 Mishap-Panicked = ist abgestürzt
 Mishap-Hung = hat sich aufgehängt
-Mishap-HeldUp = wurde von einem hängenden Teil aufgehalten
 
 NotifyAlert-ChannelFailing = Benachrichtigungen über { $channel } kommen nicht an ({ $cause }); prüfen Sie die Einstellungen und senden Sie einen Test
 NotifyAlert-HeartbeatFailing = das Lebenszeichen kommt nicht an ({ $cause }); prüfen Sie die Adresse und senden Sie einen Test

@@ -14,7 +14,6 @@ GatewayAlert-BrokerOutage = certaines parties de mahas ne joignent pas { $endpoi
 
 Mishap-Panicked = a planté
 Mishap-Hung = s’est bloqué
-Mishap-HeldUp = a été retenu par une partie bloquée
 
 NotifyAlert-ChannelFailing = les notifications par { $channel } ne passent pas ({ $cause }) ; vérifiez ses réglages, puis envoyez un test
 NotifyAlert-HeartbeatFailing = le signal de vie ne passe pas ({ $cause }) ; vérifiez son adresse, puis envoyez un test

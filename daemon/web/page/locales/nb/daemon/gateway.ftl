@@ -14,7 +14,6 @@ GatewayAlert-BrokerOutage = ikke alle deler av mahas når { $endpoint }
 
 Mishap-Panicked = krasjet
 Mishap-Hung = hang seg
-Mishap-HeldUp = ble holdt igjen av en del som hang
 
 NotifyAlert-ChannelFailing = varsler via { $channel } kommer ikke fram ({ $cause }); sjekk innstillingene, og send en test
 NotifyAlert-HeartbeatFailing = livstegnet kommer ikke fram ({ $cause }); sjekk adressen, og send en test

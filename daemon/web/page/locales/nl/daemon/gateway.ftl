@@ -14,7 +14,6 @@ GatewayAlert-BrokerOutage = niet alle delen van mahas bereiken { $endpoint }
 
 Mishap-Panicked = is gecrasht
 Mishap-Hung = liep vast
-Mishap-HeldUp = werd opgehouden door een vastgelopen deel
 
 NotifyAlert-ChannelFailing = meldingen via { $channel } komen niet aan ({ $cause }); controleer de instellingen en stuur een test
 NotifyAlert-HeartbeatFailing = het levensteken komt niet aan ({ $cause }); controleer het adres en stuur een test
