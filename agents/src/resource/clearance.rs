@@ -12,7 +12,7 @@ use super::budget::{MAIN, Share};
 use super::limits::Limits;
 use crate::{AgentSettings, House};
 
-const ID: &str = "test_click";
+pub(super) const ID: &str = "test_click";
 /// For the retained states to arrive, and for one negotiation.
 const PATIENCE: Duration = Duration::from_secs(4);
 /// What plugs, sockets and relays for the wall are made for.
@@ -78,7 +78,7 @@ impl Clearance {
         }
     }
 
-    /// Whether it fits beside what runs, so that nothing has to yield for a test.
+    /// Whether it fits beside what is drawn. A load that is granted more than it draws may still have to yield.
     fn fits(&self, now: Now) -> Result<(), NoRoom> {
         let grid = self.grid.as_ref().ok_or(NoRoom::Unmeasured)?;
         let supply = grid.supply.as_ref().filter(|supply| supply.balance.is_some() || !self.house.metered);

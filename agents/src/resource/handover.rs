@@ -91,7 +91,8 @@ impl Resource {
                 self.roster.offers.insert(id, Offer { until: offer.until.min(Some(now.instant_of(until))), ..offer });
             }
         }
-        let age = if left.is_routine { Duration::ZERO } else { now.age_of(left.at) };
+        // With a meter, what is still drawn shows anyway, and a grant that is not would be taken off the base load.
+        let age = if left.is_routine && !self.house.metered { Duration::ZERO } else { now.age_of(left.at) };
         let holds_for = self.rules.grant_life().saturating_sub(age);
         if holds_for.is_zero() {
             return;

@@ -171,7 +171,9 @@ impl Ledger {
         for ((&(id, watts), before), _) in grants.iter().zip(before).zip(&given).filter(|(_, given)| **given) {
             if let Some((booking, before)) = self.budget.booking(id).zip(before).filter(|_| self.is_outsider(id)) {
                 let (from, to) = (Draw::exactly(before), Draw::exactly(watts));
-                self.mains.change_draw(now, booking.shares(), from, to, Cause::Promised);
+                // A test click books the most that it may draw, so its end frees nothing that a reading has not shown.
+                let cause = if id.as_str() == super::clearance::ID { Cause::Presumed } else { Cause::Promised };
+                self.mains.change_draw(now, booking.shares(), from, to, cause);
             }
             self.reassess(now, id);
         }

@@ -97,3 +97,15 @@ fn no_agent_is_given_the_room_during_the_click() {
     house.run(minutes(1));
     assert_eq!((house.running(), house.peak_w()), (vec!["a"], 5680.0));
 }
+
+#[test]
+fn the_end_of_a_click_that_drew_nothing_makes_no_room() {
+    let setup = Setup::new(9000).base(5000.0).set("negotiation.max_outside_agents", 0);
+    let mut house = setup.room("a", 4500, 12.0).start();
+    house.run(minutes(1));
+    assert_eq!(hold(&mut house, &Unknown, false), Ok(()));
+    house.run(seconds(40));
+    release(&mut house);
+    house.run(minutes(1));
+    assert_eq!(house.load("a").starts(), 0);
+}

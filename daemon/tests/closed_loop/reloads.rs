@@ -127,6 +127,18 @@ fn the_grant_of_an_outside_agent_that_is_not_back_after_a_stop_or_a_crash_is_boo
 }
 
 #[test]
+fn a_grant_from_long_before_a_crash_must_fit_anew() {
+    let mut house = with_sauna(Setup::new(6000).base(300.0));
+    house.crash();
+    house.base_w[0] = 5000.0;
+    house.run(minutes(10));
+    house.revive_all();
+    house.run(seconds(5));
+    house.join("sauna", "emergency");
+    assert_ne!(ask_for_sauna(&mut house), Some(3000));
+}
+
+#[test]
 fn the_grant_of_an_agent_that_was_removed_is_not_kept() {
     let mut house = Setup::new(1500).mains(Mains::None).room("a", 1000, 21.0).room("b", 1000, 15.0).start();
     house.run(seconds(10));
