@@ -11,6 +11,9 @@ use crate::resource::{PeakScheme, PeakSettings};
 
 /// A higher peak is paid once and serves the rest of the month, but may be needed less than it is today.
 const PEAK_CAUTION: f64 = 1.5;
+/// Loads that start and stop fill about this much of a window that is held under a peak. A plan that counts on all of
+/// it falls behind, and makes up for that with a far higher peak before a deadline.
+const FILLED: f64 = 0.85;
 
 /// The next month has a bill of its own, which begins with nothing.
 pub fn peak_charge(settings: &PeakSettings, supply: &Supply, zone: &TimeZone, slots: &[Slot]) -> Option<PeakCharge> {
@@ -43,7 +46,7 @@ fn of_month(
     Some(match settings.scheme {
         PeakScheme::Flanders | PeakScheme::Sweden => {
             let share_at = |time| settings.share_at(zone.to_datetime(time));
-            let shares = slots.iter().map(|slot| share_at(slot.start).max(share_at(slot.middle()))).collect();
+            let shares = slots.iter().map(|slot| share_at(slot.start).max(share_at(slot.middle())) / FILLED).collect();
             PeakCharge::Weighted { paid, per_kw: Money(settings.price_per_kw?.0 * borne), shares }
         }
         PeakScheme::Norway => {

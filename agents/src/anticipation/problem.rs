@@ -50,16 +50,13 @@ impl Planner {
             let room = limits.iter().zip(base).map(|(limits, base)| packing.fillable(limits[limit] - base)).collect();
             Circuit { room, weights }
         };
+        let tariff = self.grid.peak.as_ref().zip(self.grid_status.supply.as_ref());
+        let peak = tariff.and_then(|(settings, supply)| peak_charge(settings, supply, &self.home.timezone, slots));
         Problem {
             import_limit: (0..slots.len()).map(usable).collect(),
             export_limit: self.grid.export_limit_w,
             circuits: (1..self.limits.list().len()).map(circuit).collect(),
-            peak: self
-                .grid
-                .peak
-                .as_ref()
-                .zip(self.grid_status.supply.as_ref())
-                .and_then(|(settings, supply)| peak_charge(settings, supply, &self.home.timezone, slots)),
+            peak,
             offers,
             cent: Money(self.home.euro().0 / 100.0),
             slots: slots.clone(),

@@ -132,6 +132,7 @@ impl Agent {
             paced_cycle: relay.cycle,
             export_limit: house.grid.export_limit_w,
             has_unsteered_battery: house.has_unsteered_battery(),
+            has_capacity_tariff: house.grid.peak.is_some(),
             now: Now { steady: Instant::START, wall: Timestamp::UNIX_EPOCH },
             started: Instant::START,
             device: Device::default(),

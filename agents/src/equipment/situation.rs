@@ -49,6 +49,7 @@ pub struct Situation {
     pub export_limit: Option<Watts>,
     /// The house has a battery that covers whatever is drawn, and cannot be told to hold.
     pub has_unsteered_battery: bool,
+    pub has_capacity_tariff: bool,
     pub now: Now,
     pub started: Instant,
     pub device: Device,

@@ -161,7 +161,13 @@ impl Charger {
             ahead if ahead >= NOTICE.in_hours() => usual,
             _ => Watts::ZERO,
         };
-        expectation(self.habit.expected(situation, slots, Watts::ZERO).into_iter().zip(slots).map(power).collect())
+        let mut usual = self.habit.expected(situation, slots, Watts::ZERO);
+        // A charge that may come can be spread, so the guess must not buy a higher peak.
+        if situation.has_capacity_tariff {
+            let kwh: f64 = usual.iter().zip(slots).map(|(power, slot)| power.kw() * slot.hours()).sum();
+            usual.fill(Watts::from_kw(kwh / slots.iter().map(Slot::hours).sum::<f64>()));
+        }
+        expectation(usual.into_iter().zip(slots).map(power).collect())
     }
 
     pub(super) fn cost_of(&self, situation: &Situation, order: &Order) -> Result<Money, Refusal> {

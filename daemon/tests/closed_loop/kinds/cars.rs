@@ -95,7 +95,8 @@ fn on_a_months_last_evening_the_car_takes_the_peak_that_is_paid_and_spares_the_n
     house.run(hours(6));
     let mean_w = |quarter: u64| house.mean_w(midnight + minutes(15 * quarter), midnight + minutes(15 * (quarter + 1)));
     let peak_w = (0..24).map(mean_w).fold(0.0, f64::max);
-    assert!(peak_w < 4140.0, "{peak_w} W, which is more than the charger's least");
+    assert!(peak_w < 2800.0, "{peak_w} W");
+    assert!(house.plan().peak_w.unwrap().get() < 3000, "its usual charging has bought {:?}", house.plan().peak_w);
     assert_charged(&mut house, 50.0);
 }
 
