@@ -41,7 +41,7 @@ fn an_overload_is_shed_and_a_refused_cut_stays_counted() {
     assert_eq!(wait_alarm(&probe, "attic", "command_unconfirmed")["setting"]["high_w"], 1000);
     bus.set(json!({ "base_w": 1200 }));
     wait_state(&probe, "attic", |state| state["setting"]["high_w"] == 0);
-    assert_eq!(bus.state()["heater"], 0);
+    bus.wait("heater", |on| on == 0.0);
     running.stop();
     bus.assert_faultless();
 }
