@@ -28,6 +28,11 @@ pub(crate) use worker::{Lane, Worker};
 const MOST_WAITING_REQUESTS: usize = 256;
 const STOP_PATIENCE: Duration = Duration::from_secs(4);
 
+/// The journal's `AGENT` for a node, such as `living` for `driver/living`.
+pub(crate) fn agent_of(node: &str) -> &str {
+    node.rsplit('/').next().unwrap_or_default()
+}
+
 /// What a node runs on.
 #[derive(Clone)]
 pub struct Setup {

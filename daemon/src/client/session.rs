@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinError, JoinSet};
 
 use super::connection::{BrokerConnection, Happening};
-use super::{Ending, Phase, Pulse, Request, Setup, Worker};
+use super::{Ending, Phase, Pulse, Request, Setup, Worker, agent_of};
 use crate::replay::is_for_device;
 
 /// Messages that are already here go before a deadline, but no more than this many: a flood must not stop the clock.
@@ -192,7 +192,7 @@ impl Session {
 
     fn publish(&mut self, message: Message) {
         let (name, now) = (&self.name, std::time::Instant::now());
-        let agent = name.rsplit('/').next().unwrap_or_default();
+        let agent = agent_of(name);
         let is_for_device = is_for_device(&message.topic);
         let allowance = if is_for_device { &mut self.to_devices } else { &mut self.messages };
         if self.setup.dry_run && is_for_device && !via::is_question(&message.topic) {

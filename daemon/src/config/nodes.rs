@@ -32,7 +32,7 @@ impl Config {
         let house = Arc::new(self.house.clone());
         // An agent is replaced for a change to itself or to what all share, but not for one to another agent.
         let shared = Arc::new(House { agents: Vec::new(), ..self.house.clone() });
-        let surroundings = (house.has_unsteered_battery(), house.grid.peak.is_some());
+        let has_unsteered_battery = house.has_unsteered_battery();
         let runs = |is_elsewhere: bool| lineup == Lineup::All || !is_elsewhere;
         let mut all = vec![
             Blueprint::of(Stage::Resource, house.clone(), |house| house.resource()).on(Lane::Resource),
@@ -52,7 +52,7 @@ impl Config {
         for (index, (agent, wiring)) in self.agents().enumerate() {
             let lane = Lane::of_equipment(index);
             if runs(wiring.elsewhere.agent) {
-                let (house, settings) = (house.clone(), (agent.clone(), shared.clone(), surroundings));
+                let (house, settings) = (house.clone(), (agent.clone(), shared.clone(), has_unsteered_battery));
                 all.push(Blueprint::of(Stage::Agent, settings, move |(agent, ..)| house.agent(agent)).on(lane));
             }
             if runs(wiring.elsewhere.driver) && !wiring.devices.is_empty() {

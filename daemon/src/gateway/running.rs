@@ -10,7 +10,7 @@ use tokio::sync::Barrier;
 
 use super::phrases::Mishap;
 use crate::blueprint::{Blueprint, Stage};
-use crate::client::{Client, Ending, Endpoint, Handle, Lane, Setup, Worker};
+use crate::client::{Client, Ending, Endpoint, Handle, Lane, Setup, Worker, agent_of};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -148,7 +148,7 @@ impl RunningNodes {
         let give_up = tokio::time::Instant::now() + REVIVAL_PATIENCE;
         for (name, handle) in revived {
             if tokio::time::timeout_at(give_up, handle.connected()).await != Ok(true) {
-                let agent = name.rsplit('/').next().unwrap_or_default();
+                let agent = agent_of(&name);
                 log::error!(agent; "{name} is down, so its devices may not get their fallback");
             }
         }
@@ -182,7 +182,7 @@ impl RunningNodes {
         let is_blocked = |member: &&mut Member| member.blueprint.lane.is_some_and(|lane| blocked.contains(&lane));
         for member in self.members.values_mut().filter(is_blocked).filter(|member| member.client.is_some()) {
             let name = &member.blueprint.name;
-            let agent = name.rsplit('/').next().unwrap_or_default();
+            let agent = agent_of(name);
             log::warn!(agent; "{name} was held up by a node that hung; it restarts from its memory");
             member.client = None;
             due.push(name.clone());
@@ -251,7 +251,7 @@ impl Member {
     fn fail(&mut self, what: Mishap, now: Instant) {
         let pause = self.failure.as_ref().map_or(FIRST_PAUSE, |last| (last.pause * 2).min(LONGEST_PAUSE));
         let name = &self.blueprint.name;
-        let agent = name.rsplit('/').next().unwrap_or_default();
+        let agent = agent_of(name);
         if self.stuck.len() >= MOST_STUCK_THREADS {
             log::error!(agent; "{name} {what} again, and stays down until the gateway is restarted");
         } else {

@@ -1,7 +1,7 @@
 // The tariff by name, with the questions that its file leaves to the owner.
 
-import { wallTime } from "../../format.js";
-import { locale, t } from "../../i18n.js";
+import { spell, wallTime } from "../../format.js";
+import { t } from "../../i18n.js";
 import {
   ALL_YEAR,
   address,
@@ -226,7 +226,7 @@ export const tariff =
   };
 
 /** @param {string} day */
-const longDate = (day) => new Date(day).toLocaleDateString(locale, { dateStyle: "long", timeZone: "UTC" });
+const longDate = (day) => spell(day, { dateStyle: "long", timeZone: "UTC" });
 
 /** A rate that has run out is asked for openly, and the others stay folded away. @param {Context} context */
 function askRates(context) {
